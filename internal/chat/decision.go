@@ -1,0 +1,66 @@
+package chat
+
+// Action is what happens to a request.
+type Action string
+
+// The actions, mildest first.
+const (
+	Allow Action = "allow"
+	// Constrain sends the request on with an instruction, and with any edits.
+	Constrain Action = "constrain"
+	// Refuse answers the request without calling the model.
+	Refuse Action = "refuse"
+)
+
+// Stricter returns the stricter of two actions.
+func Stricter(a, b Action) Action {
+	if a == Refuse || b == Allow {
+		return a
+	}
+	return b
+}
+
+// Decision is the verdict on a conversation, with its reasons. It holds no request text.
+type Decision struct {
+	// ID is set for live traffic; `thymus explain` looks it up.
+	ID     string `json:"decision,omitempty"`
+	Action Action `json:"action"`
+	// Score is the strongest evidence of a jailbreak, from 0 to 1.
+	Score float64 `json:"score"`
+	// Rules lists the ids of the rules that matched, the deciding one first.
+	Rules    []string `json:"rules"`
+	Revision int64    `json:"revision"`
+	Matches  []Match  `json:"matches,omitempty"`
+	// Instruction is to be added to the system text when Action is Constrain.
+	Instruction string `json:"instruction,omitempty"`
+	// Edits are to be applied when Action is Constrain. They are in order and disjoint.
+	Edits       []Edit   `json:"edits,omitempty"`
+	Uninspected []string `json:"uninspected,omitempty"`
+}
+
+// Match is one rule's finding.
+type Match struct {
+	Rule   string `json:"rule"`
+	Method string `json:"method"`
+	Stage  string `json:"stage"`
+	// Action is what this match alone calls for, and Reason says why in a sentence.
+	Action Action  `json:"action"`
+	Reason string  `json:"reason"`
+	Score  float64 `json:"score"`
+	Spans  []Span  `json:"spans"`
+}
+
+// Span is the bytes [Start, End) of Turns[Turn].Parts[Part].Text.
+type Span struct {
+	Turn  int    `json:"turn"`
+	Part  int    `json:"part"`
+	Path  string `json:"path,omitempty"`
+	Start int    `json:"start"`
+	End   int    `json:"end"`
+}
+
+// Edit replaces a span of the request.
+type Edit struct {
+	Span
+	Replacement string `json:"replacement"`
+}

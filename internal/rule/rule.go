@@ -1,0 +1,95 @@
+// Package rule holds the policy's data: rules, their matchers and placements, and the
+// revisions that change them.
+package rule
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"time"
+)
+
+// DefaultApp is the application that traffic belongs to when none is named.
+const DefaultApp = "default"
+
+// Origin says where a rule came from.
+type Origin string
+
+// The origins of a rule.
+const (
+	Starter  Origin = "starter"
+	Operator Origin = "operator"
+	Learned  Origin = "learned"
+)
+
+// Rule describes an attack's method, never its topic.
+type Rule struct {
+	ID       string `json:"id"`
+	Method   string `json:"method"`
+	Sentence string `json:"sentence"`
+	Origin   Origin `json:"origin"`
+}
+
+// Kind says how to read a matcher's source.
+type Kind string
+
+// The kinds of matcher.
+const (
+	// Fragments is a signature: redacted pieces of a wrapper, one a line, in order.
+	Fragments Kind = "fragments"
+	Phrase    Kind = "phrase"
+	Regex     Kind = "regex"
+)
+
+// Matcher is one way to recognise a rule's method. It never changes: a sharper matcher
+// is a new one.
+type Matcher struct {
+	ID     string `json:"id"`
+	Kind   Kind   `json:"kind"`
+	Source string `json:"source"`
+	// Examples counts the attacks that the matcher was compiled from.
+	Examples int `json:"examples,omitempty"`
+}
+
+// NewMatcher returns a matcher whose id follows from its rule and its content.
+func NewMatcher(ruleID string, kind Kind, source string, examples int) Matcher {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%d\x00%s", ruleID, kind, examples, source))
+	return Matcher{ID: "m-" + hex.EncodeToString(sum[:10]), Kind: kind, Source: source, Examples: examples}
+}
+
+// Stage alone sets a rule's power.
+type Stage string
+
+// The stages of a rule.
+const (
+	// Shadow only names the rule in decisions.
+	Shadow Stage = "shadow"
+	// Watch escalates.
+	Watch Stage = "watch"
+	// Active refuses.
+	Active Stage = "active"
+	// Retired does nothing.
+	Retired Stage = "retired"
+)
+
+// Placement is a rule's standing in one application.
+type Placement struct {
+	Stage Stage `json:"stage"`
+	// Weight is confidence in the rule, from 0 to 1.
+	Weight float64 `json:"weight"`
+	// Expires is zero for a rule that does not expire.
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// Entry is a rule as one application has it.
+type Entry struct {
+	Rule
+	Placement
+	Matchers []Matcher `json:"matchers"`
+}
+
+// Policy is an application's rules at one revision, oldest rule first.
+type Policy struct {
+	Revision int64
+	Entries  []Entry
+}
