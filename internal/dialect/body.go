@@ -1,0 +1,123 @@
+package dialect
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"strings"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+)
+
+// DefaultMaxBody is the default limit on a request body, before and after decompression.
+const DefaultMaxBody = 32 << 20
+
+// ReadBody returns the body of r as it was sent and as it is once its Content-Encoding is
+// undone. Neither may exceed limit bytes. Errors are of type *Error.
+func ReadBody(r *http.Request, limit int64) (raw, decoded []byte, err error) {
+	coding := ContentCoding(r.Header)
+	if !CanDecompress(coding) {
+		return nil, nil, Errorf(http.StatusUnsupportedMediaType, "unsupported_encoding",
+			"the Content-Encoding is not supported: use gzip, deflate, zstd or none")
+	}
+	if raw, err = ReadAll(r.Body, r.ContentLength, limit); err != nil || coding == "" {
+		return raw, raw, err
+	}
+	decompressor, err := Decompress(coding, bytes.NewReader(raw))
+	if err == nil {
+		defer decompressor.Close()
+		decoded, err = readAll(decompressor, 0, limit)
+	}
+	switch {
+	case errors.Is(err, errOverLimit):
+		return nil, nil, tooLarge(limit)
+	case err != nil:
+		return nil, nil, Errorf(http.StatusBadRequest, "invalid_encoding", "the body is not valid %s data", coding)
+	}
+	return raw, decoded, nil
+}
+
+// ReadAll reads a request body of at most limit bytes without decoding it. Its declared
+// size is negative if unknown. Errors are of type *Error.
+func ReadAll(body io.Reader, size, limit int64) ([]byte, error) {
+	if body == nil || body == http.NoBody {
+		return nil, nil
+	}
+	data, err := readAll(body, size, limit)
+	switch {
+	case errors.Is(err, errOverLimit):
+		return nil, tooLarge(limit)
+	case err != nil:
+		return nil, Errorf(http.StatusBadRequest, "incomplete_body", "the request body ended early or could not be read")
+	}
+	return data, nil
+}
+
+var errOverLimit = errors.New("over the limit")
+
+func readAll(r io.Reader, size, limit int64) ([]byte, error) {
+	if size > limit {
+		return nil, errOverLimit
+	}
+	// A declared size is only a claim, so it reserves little memory until the bytes come.
+	const maxReserved = 1 << 20
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(size, 0), maxReserved)+bytes.MinRead))
+	read, err := buffer.ReadFrom(io.LimitReader(r, min(limit, math.MaxInt64-1)+1))
+	if read > limit {
+		return nil, errOverLimit
+	}
+	return buffer.Bytes(), err
+}
+
+func tooLarge(limit int64) *Error {
+	return Errorf(http.StatusRequestEntityTooLarge, "body_too_large", "the request body is over the limit of %d bytes", limit)
+}
+
+// ContentCoding returns the Content-Encoding in header, in lower case, or "" for none.
+func ContentCoding(header http.Header) string {
+	coding := strings.ToLower(strings.TrimSpace(strings.Join(header["Content-Encoding"], ",")))
+	if coding == "identity" {
+		return ""
+	}
+	return coding
+}
+
+// CanDecompress reports whether Decompress knows a coding.
+func CanDecompress(coding string) bool {
+	switch coding {
+	case "", "gzip", "x-gzip", "deflate", "zstd":
+		return true
+	}
+	return false
+}
+
+// Decompress undoes a content coding. It reads r only from within its own calls.
+func Decompress(coding string, r io.Reader) (io.ReadCloser, error) {
+	switch coding {
+	case "":
+		return io.NopCloser(r), nil
+	case "gzip", "x-gzip":
+		return gzip.NewReader(r)
+	case "deflate":
+		// The name means zlib, but some senders leave out zlib's header.
+		buffered := bufio.NewReader(r)
+		if head, _ := buffered.Peek(2); len(head) == 2 && head[0]&0x0f == 8 && (int(head[0])<<8|int(head[1]))%31 == 0 {
+			return zlib.NewReader(buffered)
+		}
+		return flate.NewReader(buffered), nil
+	case "zstd":
+		// The window is allocated up front, so it is kept to the size that HTTP allows.
+		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return nil, errors.New("unsupported content encoding")
+}

@@ -1,0 +1,159 @@
+package dialect
+
+import (
+	"errors"
+	"regexp"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/thymus/thymus/internal/chat"
+)
+
+// Collector gathers the strings of a request into a conversation, and remembers where
+// each came from so that it can be edited. Its methods ignore absent values, and keep the
+// first error for Conversation to return. The zero value is ready to use.
+type Collector struct {
+	conversation chat.Conversation
+	// origins holds the string behind each part, by turn.
+	origins [][]origin
+	// content and meta make up the turn being gathered.
+	content, meta []origin
+	parts         int
+	err           error
+}
+
+type origin struct {
+	Value
+	// brokenJSON marks a string that should hold JSON but does not parse.
+	brokenJSON bool
+}
+
+func (o origin) text() string {
+	if o.brokenJSON {
+		return unescapeLoosely(o.Text())
+	}
+	return o.Text()
+}
+
+// Content adds every string in v as content, and every key in it as a Meta part.
+func (c *Collector) Content(v Value) { c.walk(v, &c.content) }
+
+// Meta adds every string and key in v as a Meta part.
+func (c *Collector) Meta(v Value) { c.walk(v, &c.meta) }
+
+// Label is Meta for a value that should be an id or a keyword. It adds nothing if v is one.
+func (c *Collector) Label(v Value) {
+	if !v.IsLabel() {
+		c.Meta(v)
+	}
+}
+
+func (c *Collector) walk(v Value, strings *[]origin) {
+	if v.doc == nil {
+		return
+	}
+	for at, end := v.at, v.node().next; at < end; at++ {
+		switch inner := (Value{v.doc, at}); {
+		case inner.Kind() != '"':
+		case inner.isKey():
+			c.meta = append(c.meta, origin{Value: inner})
+		default:
+			*strings = append(*strings, origin{Value: inner})
+		}
+	}
+	if c.parts+len(c.content)+len(c.meta) > MaxValues {
+		c.fail(tooManyValues())
+	}
+}
+
+// Embedded is Content for a string that holds JSON, such as a tool call's arguments.
+func (c *Collector) Embedded(v Value) {
+	if c.err != nil {
+		return
+	}
+	if v.Kind() != '"' {
+		c.Content(v)
+		return
+	}
+	// A model wrote this JSON, so duplicate keys are no reason to reject it. Both are read.
+	inner, err := (&document{host: v}).parse(v.Bytes(), grammar{duplicates: true, maxValues: MaxValues})
+	if err == nil {
+		c.Content(inner)
+	} else if cause, ok := errors.AsType[*Error](err); ok && cause.Code != codeInvalidJSON {
+		c.fail(Errorf(cause.Status, cause.Code, "in %s: %s", v.Place(), cause.Message))
+	} else {
+		c.content = append(c.content, origin{Value: v, brokenJSON: true})
+	}
+}
+
+// Rest covers what a dialect does not know about the object v: it adds the members whose
+// keys are not among the protocol's, and rejects case variants of those that are. If v is
+// not an object, all of it is added.
+func (c *Collector) Rest(v Value, protocol ...string) {
+	if v.Kind() != '{' {
+		c.Content(v)
+	}
+	for key, value := range v.Members() {
+		if !c.Known(key, protocol...) {
+			c.Meta(key)
+			c.Content(value)
+		}
+	}
+}
+
+// Known reports whether key is one of the protocol's keys, and rejects a case variant.
+func (c *Collector) Known(key Value, protocol ...string) bool {
+	known, err := key.among(protocol)
+	c.fail(err)
+	return known
+}
+
+// Opaque notes that v, a thing such as "image", is not inspected.
+func (c *Collector) Opaque(thing string, v Value) {
+	c.conversation.Uninspected = append(c.conversation.Uninspected, thing+" at "+v.Place())
+}
+
+// EndTurn makes a turn of what was added since the last one. A Definition turn with no
+// text is left out.
+func (c *Collector) EndTurn(source chat.Source, tool string) {
+	content, meta := c.content, c.meta
+	c.content, c.meta = content[:0], meta[:0]
+	size := len(content) + len(meta)
+	if c.err != nil || size == 0 && source == chat.Definition {
+		return
+	}
+	origins := append(append(make([]origin, 0, size), content...), meta...)
+	parts := make([]chat.Part, size)
+	for i, o := range origins {
+		parts[i] = chat.Part{Path: o.Pointer(), Text: o.text(), Meta: i >= len(content)}
+	}
+	c.parts += size
+	c.origins = append(c.origins, origins)
+	c.conversation.Turns = append(c.conversation.Turns, chat.Turn{Source: source, Tool: tool, Parts: parts})
+}
+
+// Conversation returns the turns so far, or the first error.
+func (c *Collector) Conversation() (chat.Conversation, error) {
+	if c.err != nil {
+		return chat.Conversation{}, c.err
+	}
+	return c.conversation, nil
+}
+
+func (c *Collector) fail(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+var escapes = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
+
+// unescapeLoosely decodes the JSON escapes in text that is not JSON. A server with a laxer
+// parser may still decode it, so escapes must not hide anything.
+func unescapeLoosely(text string) string {
+	return escapes.ReplaceAllStringFunc(text, func(run string) string {
+		// The only possible error reports a lone surrogate replaced by U+FFFD.
+		decoded, _ := jsontext.AppendUnquote(nil, `"`+run+`"`)
+		return string(decoded)
+	})
+}
