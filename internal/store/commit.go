@@ -1,0 +1,138 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/thymus/thymus/internal/rule"
+)
+
+// Update is a revision, with the evidence that is stored along with it.
+type Update struct {
+	Revision rule.Revision
+	// Samples belong to the revision's application. One that is stored already is skipped.
+	Samples []rule.Sample
+	// Incidents have been learned from, so they get no job.
+	Incidents []rule.Incident
+}
+
+// Commit stores all of an update or none of it, as revision parent+1, and returns that
+// number. It fails with ErrConflict unless parent is the head. If several changes name one
+// rule, the last is in force.
+func (s *Store) Commit(ctx context.Context, parent int64, u Update) (int64, error) {
+	revision := u.Revision
+	revision.Number = parent + 1
+	err := s.write(ctx, func(tx *sql.Tx) error {
+		if err := advanceHead(ctx, tx, revision); err != nil {
+			return err
+		}
+		if err := insertChanges(ctx, tx, revision); err != nil {
+			return err
+		}
+		if err := insertSamples(ctx, tx, revision, u.Samples); err != nil {
+			return err
+		}
+		return insertIncidents(ctx, tx, u.Incidents)
+	})
+	if err != nil {
+		return 0, wrap("commit revision", err)
+	}
+	return revision.Number, nil
+}
+
+func advanceHead(ctx context.Context, tx *sql.Tx, r rule.Revision) error {
+	current, err := head(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if current != r.Number-1 {
+		return ErrConflict
+	}
+	// In PostgreSQL several writers may get this far. The primary key picks one.
+	won, err := affects(ctx, tx, `INSERT INTO revisions (number, app, actor, created, incident_id)
+		VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+		r.Number, r.App, []byte(r.Actor), r.Time.UnixMicro(), r.Incident)
+	if err == nil && !won {
+		return ErrConflict
+	}
+	return err
+}
+
+const (
+	upsertRules = `INSERT INTO rules (id, method, sentence, origin) VALUES %s
+		ON CONFLICT (id) DO UPDATE SET
+			method = excluded.method, sentence = excluded.sentence, origin = excluded.origin`
+	addMatchers = `INSERT INTO matchers (id, rule_id, kind, examples, source) VALUES %s
+		ON CONFLICT DO NOTHING`
+	addChanges = `INSERT INTO changes
+		(revision, position, rule_id, method, sentence, origin, stage, weight, expires, reason, gate) VALUES %s`
+	addChangeMatchers = `INSERT INTO change_matchers (revision, position, ordinal, matcher_id) VALUES %s`
+	upsertPlacements  = `INSERT INTO placements
+		(app, rule_id, stage, weight, expires, first_revision, first_position, last_revision, last_position) VALUES %s
+		ON CONFLICT (app, rule_id) DO UPDATE SET
+			stage = excluded.stage, weight = excluded.weight, expires = excluded.expires,
+			last_revision = excluded.last_revision, last_position = excluded.last_position`
+)
+
+func insertChanges(ctx context.Context, tx *sql.Tx, r rule.Revision) error {
+	var rules, matchers, changes, changeMatchers, placements [][]any
+	last := make(map[string]int, len(r.Changes))
+	for position, c := range r.Changes {
+		if !validID(c.ID) {
+			return errors.New("a rule has no valid id")
+		}
+		last[c.ID] = position
+		changes = append(changes, []any{
+			r.Number, position, c.ID, []byte(c.Method), []byte(c.Sentence), string(c.Origin),
+			string(c.Stage), c.Weight, c.Expires.UnixMicro(), []byte(c.Reason), []byte(c.Gate),
+		})
+		for ordinal, m := range c.Matchers {
+			if !validID(m.ID) {
+				return errors.New("a matcher has no valid id")
+			}
+			matchers = append(matchers, []any{m.ID, c.ID, string(m.Kind), m.Examples, []byte(m.Source)})
+			changeMatchers = append(changeMatchers, []any{r.Number, position, ordinal, m.ID})
+		}
+	}
+	// PostgreSQL lets a statement update a row only once, so each rule gets one row.
+	for first, c := range r.Changes {
+		position, pending := last[c.ID]
+		if !pending {
+			continue
+		}
+		delete(last, c.ID)
+		c = r.Changes[position]
+		rules = append(rules, []any{c.ID, []byte(c.Method), []byte(c.Sentence), string(c.Origin)})
+		placements = append(placements, []any{
+			r.App, c.ID, string(c.Stage), c.Weight, c.Expires.UnixMicro(), r.Number, first, r.Number, position,
+		})
+	}
+	for _, table := range []struct {
+		query string
+		rows  [][]any
+	}{
+		{upsertRules, rules},
+		{addMatchers, matchers},
+		{addChanges, changes},
+		{addChangeMatchers, changeMatchers},
+		{upsertPlacements, placements},
+	} {
+		if err := insert(ctx, tx, table.query, table.rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func insertSamples(ctx context.Context, tx *sql.Tx, r rule.Revision, samples []rule.Sample) error {
+	rows := make([][]any, len(samples))
+	for position, sample := range samples {
+		if !validID(sample.ID) {
+			return errors.New("a sample has no valid id")
+		}
+		rows[position] = []any{r.App, sample.ID, r.Number, position, []byte(sample.Text)}
+	}
+	return insert(ctx, tx, `INSERT INTO samples (app, id, revision, position, body) VALUES %s
+		ON CONFLICT DO NOTHING`, rows)
+}

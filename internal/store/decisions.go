@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/thymus/thymus/internal/chat"
+)
+
+// Record is a decision on live traffic. It holds no request text.
+type Record struct {
+	chat.Decision
+	App string `json:"app"`
+	// Caller is a keyed hash, or empty.
+	Caller string `json:"caller,omitempty"`
+	// Observed says that the decision was only noted, not enforced.
+	Observed bool      `json:"observed,omitempty"`
+	Time     time.Time `json:"time"`
+	Expires  time.Time `json:"expires"`
+}
+
+// AddDecisions stores records in one transaction, skipping ids that are stored already.
+// Each must have an id and an expiry.
+func (s *Store) AddDecisions(ctx context.Context, records []Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	rows := make([][]any, len(records))
+	for i, r := range records {
+		if !validID(r.ID) || r.Expires.IsZero() {
+			return errors.New("store decisions: a decision needs an id and an expiry")
+		}
+		r.Time, r.Expires = r.Time.UTC(), r.Expires.UTC()
+		body, err := json.Marshal(r)
+		if err != nil {
+			return wrap("store decisions", err)
+		}
+		rows[i] = []any{r.ID, r.App, r.Time.UnixMicro(), r.Expires.UnixMicro(), body}
+	}
+	return wrap("store decisions", s.write(ctx, func(tx *sql.Tx) error {
+		return insert(ctx, tx, `INSERT INTO decisions (id, app, created, expires, body) VALUES %s
+			ON CONFLICT DO NOTHING`, rows)
+	}))
+}
+
+// Decision returns the record with the given id, or ErrNotFound.
+func (s *Store) Decision(ctx context.Context, id string) (Record, error) {
+	var body []byte
+	err := sql.ErrNoRows
+	if validID(id) {
+		err = s.db.QueryRowContext(ctx, `SELECT body FROM decisions WHERE id = $1`, id).Scan(&body)
+	}
+	if errors.Is(err, sql.ErrNoRows) {
+		return Record{}, fmt.Errorf("decision %q: %w", id, ErrNotFound)
+	}
+	if err != nil {
+		return Record{}, wrap("read decision", err)
+	}
+	var r Record
+	err = json.Unmarshal(body, &r)
+	return r, wrap("read decision", err)
+}

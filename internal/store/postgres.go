@@ -1,0 +1,71 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+)
+
+const (
+	postgresConnections = 8
+	connectTimeout      = 10 * time.Second
+	// migrationLock is "thymus" in ASCII, so that other users of goose do not share it.
+	migrationLock  = 0x7468796d7573
+	postgresTables = `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`
+)
+
+func openPostgres(ctx context.Context, url string) (*Store, error) {
+	config, err := parsePostgresURL(url)
+	if err != nil {
+		return nil, wrap("open PostgreSQL database", err)
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	// Try each second, for five minutes.
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockID(migrationLock), lock.WithLockTimeout(1, 300))
+	if err != nil {
+		return nil, err
+	}
+	db := stdlib.OpenDB(*config)
+	db.SetMaxOpenConns(postgresConnections)
+	db.SetMaxIdleConns(postgresConnections)
+	schema := schema{db: db, dialect: goose.DialectPostgres, listTables: postgresTables, locker: locker}
+	if err := schema.migrate(ctx); err != nil {
+		db.Close()
+		if errors.Is(err, errForeign) {
+			err = fmt.Errorf("%w; use an empty database, or create a schema and add search_path=NAME to the URL", err)
+		}
+		return nil, wrap("open PostgreSQL database", err)
+	}
+	return &Store{db: db}, nil
+}
+
+// parsePostgresURL never quotes the URL. The parser's own errors do, and they cannot mask
+// a password that they failed to find.
+func parsePostgresURL(url string) (*pgx.ConnConfig, error) {
+	errInvalid := errors.New("the URL is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTIONS, " +
+		"check the options, and percent-encode any @ / ? # % or space inside a value")
+	// A delimiter in a password would pass part of it off as the host or database name,
+	// which connection errors show.
+	_, rest, _ := strings.Cut(url, "://")
+	if at := strings.LastIndexByte(rest, '@'); at >= 0 && strings.ContainsAny(rest[:at], "@/?#") {
+		return nil, errInvalid
+	}
+	config, err := pgx.ParseConfig(url)
+	if missing, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, missing // a certificate or key file
+	}
+	if err != nil {
+		return nil, errInvalid
+	}
+	return config, nil
+}
