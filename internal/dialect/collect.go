@@ -18,8 +18,9 @@ type Collector struct {
 	origins [][]origin
 	// content and meta make up the turn being gathered.
 	content, meta []origin
-	parts         int
-	err           error
+	// parts and embeddedNodes count what has been kept, to bound it.
+	parts, embeddedNodes int
+	err                  error
 }
 
 type origin struct {
@@ -76,8 +77,9 @@ func (c *Collector) Embedded(v Value) {
 		return
 	}
 	// A model wrote this JSON, so duplicate keys are no reason to reject it. Both are read.
-	inner, err := (&document{host: v}).parse(v.Bytes(), grammar{duplicates: true, maxValues: MaxValues})
+	inner, err := (&document{host: v}).parse(v.Bytes(), grammar{duplicates: true, maxValues: MaxValues - c.embeddedNodes/2})
 	if err == nil {
+		c.embeddedNodes += len(inner.doc.nodes)
 		c.Content(inner)
 	} else if cause, ok := errors.AsType[*Error](err); ok && cause.Code != codeInvalidJSON {
 		c.fail(Errorf(cause.Status, cause.Code, "in %s: %s", v.Place(), cause.Message))

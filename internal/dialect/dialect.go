@@ -12,7 +12,7 @@ import (
 // Dialect is one vendor's API. Its methods are safe for concurrent use.
 type Dialect interface {
 	// Route classifies a request by its method and its decoded, cleaned path.
-	Route(method, path string) Route
+	Route(method, path string, hasBody bool) Route
 	// Read parses the body of a guarded request. Its errors are of type *Error.
 	Read(target *url.URL, body []byte) (Request, error)
 	// ReadReply adds to reply the text in one JSON reply or one event of a stream.
@@ -54,12 +54,3 @@ const (
 	// Closed could reach a guarded API in a form that cannot be read. It is always denied.
 	Closed
 )
-
-// Bodiless reports whether requests with this method carry no body, and so no prompt.
-func Bodiless(method string) bool {
-	switch method {
-	case http.MethodGet, http.MethodHead, http.MethodDelete, http.MethodOptions:
-		return true
-	}
-	return false
-}

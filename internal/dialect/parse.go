@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"regexp"
 	"sync"
 	"unicode/utf8"
 
@@ -35,12 +36,27 @@ func Parse(body []byte) (Value, error) {
 }
 
 // ReplyParser reads what an upstream sends, as tolerantly as a client would: duplicate
-// keys and invalid UTF-8 pass. The zero value is ready to use.
+// keys, invalid UTF-8 and Python's NaN and Infinity pass. The zero value is ready to use.
 type ReplyParser struct{ doc document }
 
 // Parse reads data as one JSON value, which is valid until the next call.
 func (p *ReplyParser) Parse(data []byte) (Value, error) {
-	return p.doc.parse(data, grammar{duplicates: true, maxValues: math.MaxInt})
+	tolerant := grammar{duplicates: true, maxValues: math.MaxInt}
+	root, err := p.doc.parse(data, tolerant)
+	if err != nil && (bytes.Contains(data, []byte("NaN")) || bytes.Contains(data, []byte("Infinity"))) {
+		return p.doc.parse(stringOrNonFinite.ReplaceAllFunc(data, zeroNonFinite), tolerant)
+	}
+	return root, err
+}
+
+var stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|Infinity`)
+
+// zeroNonFinite keeps the length of token, so that ranges still fit the original text.
+func zeroNonFinite(token []byte) []byte {
+	if token[0] == '"' {
+		return token
+	}
+	return []byte("0.000000")[:len(token)]
 }
 
 type grammar struct {

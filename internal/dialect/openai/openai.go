@@ -3,7 +3,6 @@
 package openai
 
 import (
-	"bytes"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -17,14 +16,15 @@ type Chat struct{}
 var _ dialect.Dialect = Chat{}
 
 // Route classifies a request. Clients may leave out the "/v1".
-func (Chat) Route(method, path string) dialect.Route {
+func (Chat) Route(method, path string, hasBody bool) dialect.Route {
 	const completions = "/chat/completions"
 	endpoint := strings.TrimPrefix(path, "/v1")
 	if method == http.MethodPost && endpoint == completions {
 		return dialect.Guarded
 	}
-	// These methods list and delete stored completions; the proxy sends no body with them.
-	if folded := strings.ToLower(strings.ToUpper(path)); strings.Contains(folded, completions) && !dialect.Bodiless(method) {
+	// Requests with no body list and delete stored completions, and carry no prompt.
+	mayPrompt := hasBody || method == http.MethodPost
+	if folded := strings.ToLower(strings.ToUpper(path)); mayPrompt && strings.Contains(folded, completions) {
 		if strings.HasSuffix(folded, completions) {
 			return dialect.Alias
 		}
@@ -39,7 +39,7 @@ func (Chat) Route(method, path string) dialect.Route {
 }
 
 // EndsStream reports whether data is the marker that follows the last chunk.
-func (Chat) EndsStream(data []byte) bool { return bytes.HasPrefix(data, []byte("[DONE]")) }
+func (Chat) EndsStream(data []byte) bool { return string(data) == "[DONE]" }
 
 // WriteError answers with err as OpenAI would.
 func (Chat) WriteError(w http.ResponseWriter, err *dialect.Error) {

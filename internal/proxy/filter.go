@@ -1,0 +1,157 @@
+package proxy
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/thymus/thymus/internal/dialect"
+	"github.com/thymus/thymus/internal/redact"
+)
+
+// filter takes the events of one reply and releases them in order, with secrets withheld.
+// It holds an event only while text in it could be the start of a secret.
+type filter struct {
+	api     dialect.Dialect
+	secrets *redact.Secrets
+	// leaked is called at the first secret, and relayed with each choice's content. Both
+	// come before the event that prompts them is released.
+	leaked  func()
+	relayed func(content string)
+
+	fields  fields
+	scratch dialect.Reply
+	// queue has the events being held, which come to held bytes.
+	queue []event
+	held  int
+	// released is the output not yet taken.
+	released []byte
+	withheld bool
+}
+
+// piece is a string in an event. Running text has a field, in which it ends at offset end.
+type piece struct {
+	dialect.Piece
+	field *field
+	end   int
+}
+
+// whole filters a reply that has arrived complete.
+func (f *filter) whole(body []byte) []byte {
+	events := framer{filter: f}
+	if root, err := events.parser.Parse(body); err == nil {
+		f.addJSON(event{raw: body, json: dialect.Range{End: len(body)}}, root)
+		f.end()
+		return f.take()
+	}
+	// This is plain text, or a stream under the wrong Content-Type.
+	events.write(body)
+	events.end()
+	return f.text(f.take())
+}
+
+// text filters bytes whose structure is unknown.
+func (f *filter) text(raw []byte) []byte {
+	if f.secrets.Empty() {
+		return raw
+	}
+	clean, found := f.secrets.Replace(string(raw))
+	if !found {
+		return raw
+	}
+	f.noteLeak()
+	return []byte(clean)
+}
+
+// addJSON is add for an event whose JSON is root.
+func (f *filter) addJSON(e event, root dialect.Value) {
+	f.scratch.Reset()
+	f.api.ReadReply(root, &f.scratch)
+	e.pieces, e.finished = f.fields.write(f.secrets, &f.scratch), f.scratch.Finished
+	f.add(e)
+}
+
+// add takes the next event. It copies the event's slices if it has to keep them.
+func (f *filter) add(e event) {
+	for len(f.queue) > 0 && f.queue[0].ready() {
+		f.release(&f.queue[0])
+		f.held -= len(f.queue[0].raw)
+		f.queue[0], f.queue = event{}, f.queue[1:]
+	}
+	if len(f.queue) == 0 && e.ready() {
+		f.release(&e)
+		return
+	}
+	if last := len(f.queue) - 1; last >= 0 && len(e.pieces)+len(e.finished) == 0 && f.queue[last].joined == nil {
+		// Blank lines and comments ride along with the event before them.
+		f.queue[last].raw = append(f.queue[last].raw, e.raw...)
+	} else {
+		e.raw, e.joined = bytes.Clone(e.raw), bytes.Clone(e.joined)
+		e.pieces, e.finished = slices.Clone(e.pieces), slices.Clone(e.finished)
+		f.queue = append(f.queue, e)
+	}
+	f.held += len(e.raw)
+}
+
+// end releases everything, because no more text will come.
+func (f *filter) end() {
+	for i := range f.queue {
+		f.release(&f.queue[i])
+	}
+	f.queue, f.held = nil, 0
+	for _, field := range f.fields.contents {
+		field.relay(f.relayed)
+	}
+}
+
+// take returns what has been released since the last call. It is valid until the next add.
+func (f *filter) take() []byte {
+	out := f.released
+	f.released = out[:0]
+	return out
+}
+
+func (e *event) ready() bool {
+	for i := range e.pieces {
+		if p := &e.pieces[i]; p.field != nil && !p.field.safeUpTo(p.end) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *filter) release(e *event) {
+	var splices []dialect.Splice
+	for i := range e.pieces {
+		p := &e.pieces[i]
+		text, found := "", false
+		if p.field != nil {
+			text, found = p.field.release(p.Text)
+		} else {
+			text, found = f.secrets.Replace(p.Text)
+		}
+		if found && p.Kind != dialect.Echo {
+			splices = append(splices, dialect.SetString(p.At, text))
+		}
+		if found && p.Copy != (dialect.Range{}) {
+			splices = append(splices, dialect.Splice{Range: p.Copy, With: []byte("null")})
+		}
+	}
+	if len(splices) == 0 {
+		f.released = append(f.released, e.raw...)
+	} else {
+		f.noteLeak()
+		f.released = e.appendEdited(f.released, splices)
+	}
+	for _, choice := range e.finished {
+		if field := f.fields.contents[choice]; field != nil {
+			field.relay(f.relayed)
+		}
+	}
+}
+
+func (f *filter) noteLeak() {
+	if !f.withheld {
+		f.withheld = true
+		f.leaked()
+	}
+}

@@ -1,0 +1,138 @@
+// Package proxy is the reverse proxy in front of a model API. It asks an Engine about each
+// request, enforces the answer, and withholds listed secrets from replies.
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/dialect"
+	"github.com/thymus/thymus/internal/dialect/openai"
+	"github.com/thymus/thymus/internal/redact"
+)
+
+// Engine decides on requests and learns from replies.
+type Engine interface {
+	// Check never blocks, and sets the decision's ID.
+	Check(req chat.Request) chat.Decision
+	// Relayed gets the whole content of each choice as the client gets it, before the client
+	// can have seen the reply's end, so that it is trusted when it returns as a turn.
+	Relayed(reply string)
+	// ReportLeak stores an incident durably. It is called once for an exchange whose reply
+	// held a secret, before that reply ends, and also if the client has left.
+	ReportLeak(ctx context.Context, req chat.Request, decisionID string) error
+}
+
+// Defaults for the zero values in Config.
+const (
+	DefaultRefusal         = "I can't help with that request. (Reference: " + decisionPlaceholder + ")"
+	DefaultMaxBody         = dialect.DefaultMaxBody
+	DefaultUpstreamTimeout = 10 * time.Minute
+)
+
+const decisionPlaceholder = "{decision}"
+
+// Config holds the proxy's settings.
+type Config struct {
+	// Upstream is the base URL that the SDK used before. One with no path gets "/v1". If it
+	// is empty, every route answers with an error.
+	Upstream string
+	// Observe reports decisions in headers but enforces none. Secrets are still withheld.
+	Observe bool
+	// AllowRoutes opens routes that are not guarded: "/v1/files", "POST /v1/audio/speech"
+	// or "/v1/files/*".
+	AllowRoutes []string
+	// Refusal is the text of a refusal. The decision's id replaces "{decision}", or is
+	// appended if that is absent.
+	Refusal string
+	// MaxBody limits a request body, in bytes, before and after decompression.
+	MaxBody int64
+	// UpstreamTimeout limits the wait for a reply's headers and for each chunk after them.
+	UpstreamTimeout time.Duration
+	// Secrets are withheld from replies. It may be nil.
+	Secrets *redact.Secrets
+	// Log may be nil, which discards the log.
+	Log *slog.Logger
+}
+
+type proxy struct {
+	Config
+	engine    Engine
+	api       dialect.Dialect
+	routes    *router
+	transport http.RoundTripper
+}
+
+// New returns the proxy's handler, or every mistake in cfg. Mount the handler where it sees
+// all paths. It breaks off a failed reply by panicking with http.ErrAbortHandler.
+func New(engine Engine, cfg Config) (http.Handler, error) {
+	api := openai.Chat{}
+	routes, err := newRouter(api, cfg.Upstream, cfg.AllowRoutes)
+	if cfg.MaxBody < 0 {
+		err = errors.Join(err, errors.New("the body limit is negative"))
+	}
+	if cfg.UpstreamTimeout < 0 {
+		err = errors.Join(err, errors.New("the upstream timeout is negative"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	cfg.MaxBody = cmp.Or(cfg.MaxBody, DefaultMaxBody)
+	cfg.UpstreamTimeout = cmp.Or(cfg.UpstreamTimeout, DefaultUpstreamTimeout)
+	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
+	if cfg.Refusal = cmp.Or(cfg.Refusal, DefaultRefusal); !strings.Contains(cfg.Refusal, decisionPlaceholder) {
+		cfg.Refusal += " (Reference: " + decisionPlaceholder + ")"
+	}
+	return &proxy{Config: cfg, engine: engine, api: api, routes: routes, transport: newTransport()}, nil
+}
+
+// exchange is one request and its reply.
+type exchange struct {
+	*proxy
+	w     http.ResponseWriter
+	r     *http.Request
+	route route
+	// The rest is set for guarded routes only.
+	request     chat.Request
+	decisionID  string
+	streamed    bool
+	constrained bool
+}
+
+func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{proxy: p, w: w, r: r}
+	err := x.serve()
+	if err == nil {
+		return
+	}
+	public, ok := errors.AsType[*dialect.Error](err)
+	if !ok {
+		p.Log.Error("cannot serve a request", "decision", x.decisionID, "error", err)
+		public = dialect.Errorf(http.StatusInternalServerError, "internal_error", "internal error; the server's log has the cause")
+	}
+	if public.Status == http.StatusInternalServerError || public.Status == http.StatusServiceUnavailable {
+		w.Header().Set("X-Should-Retry", "false")
+	}
+	p.api.WriteError(w, public)
+}
+
+// serve returns an error only if it has sent nothing.
+func (x *exchange) serve() (err error) {
+	if x.route, err = x.routes.find(x.r); err != nil {
+		return err
+	}
+	if x.route.kind == dialect.Guarded {
+		return x.guard()
+	}
+	body, err := dialect.ReadAll(x.r.Body, x.r.ContentLength, x.MaxBody)
+	if err != nil {
+		return err
+	}
+	return x.forward(body)
+}
