@@ -130,7 +130,7 @@ func denied(format string, args ...any) error {
 // again or cut at, and so route differently from the proxy.
 func isAmbiguous(decoded string) bool {
 	return strings.ContainsFunc(decoded, func(r rune) bool {
-		return r <= ' ' || r > '~' || r == '%' || r == '\\' || r == ';' || r == '?' || r == '#'
+		return unicode.IsSpace(r) || !unicode.IsGraphic(r) || strings.ContainsRune("%\\;?#\uFFFD", r)
 	})
 }
 

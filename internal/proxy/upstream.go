@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/thymus/thymus/internal/dialect"
@@ -78,7 +79,8 @@ func (x *exchange) outgoing(ctx context.Context, body []byte) *http.Request {
 // cause comes from the transport, which unlike http.Client leaves out the URL.
 func (x *exchange) upstreamFailed(ctx context.Context, cause error) error {
 	if x.r.Context().Err() == nil {
-		logged, _ := x.Secrets.Replace(cause.Error())
+		// What the transport quotes is the upstream's own bytes, which may echo the request.
+		logged, _, _ := strings.Cut(cause.Error(), `"`)
 		x.Log.Warn("the upstream call failed", "decision", x.decisionID, "path", x.route.path, "error", logged)
 	}
 	if public, ok := errors.AsType[*dialect.Error](cause); ok {
