@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"regexp"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -105,6 +106,10 @@ func (d *document) index(dec *jsontext.Decoder, maxValues int) error {
 			d.nodes[open].end, d.nodes[open].next = end, at
 			open = d.nodes[open].parent
 		} else {
+			if len(d.nodes) == cap(d.nodes) {
+				// Doubling copies a large index far less often than append would.
+				d.nodes = slices.Grow(d.nodes, max(len(d.nodes), 32))
+			}
 			d.nodes = append(d.nodes, node{start: int32(start), end: end, next: at + 1, parent: open, position: int32(position)})
 			if kind == '{' || kind == '[' {
 				open = at
