@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -145,10 +146,7 @@ func TestReadReportsAFailingReader(t *testing.T) {
 type endless byte
 
 func (c endless) Read(p []byte) (int, error) {
-	for i := range p {
-		p[i] = byte(c)
-	}
-	return len(p), nil
+	return copy(p, bytes.Repeat([]byte{byte(c)}, len(p))), nil
 }
 
 func TestRowSizeIsLimited(t *testing.T) {

@@ -47,9 +47,11 @@ func (s *source) Read(p []byte) (int, error) {
 		return s.Read(p)
 	}
 	chunk, _ := s.input.Peek(min(len(p), s.input.Buffered()))
-	end := bytes.IndexAny(chunk, "\r\n")
-	if end >= 0 {
-		chunk = chunk[:end+1]
+	end := -1
+	for _, ending := range []byte{'\n', '\r'} { // much faster than IndexAny on a long line
+		if i := bytes.IndexByte(chunk, ending); i >= 0 {
+			end, chunk = i, chunk[:i+1]
+		}
 	}
 	n, err := s.input.Read(p[:len(chunk)])
 	if !s.midLine {
