@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -151,8 +152,13 @@ func (c endless) Read(p []byte) (int, error) {
 
 func TestRowSizeIsLimited(t *testing.T) {
 	for format, start := range map[Format]string{JSONL: "\n{\"text\":\"", CSV: "text\n\"", Text: "\n", Lines: "\n"} {
-		_, err := readAll(io.MultiReader(strings.NewReader(start), endless('a')), "big", format)
-		if err == nil || err.Error() != "big: line 2: the row is larger than 32 MiB" {
+		// Under the race detector the JSON decoder copies the row at each read, so read in large pieces.
+		input := bufio.NewReaderSize(io.MultiReader(strings.NewReader(start), endless('a')), 1<<20)
+		next, err := newReader(&source{input: input}, "", format)
+		if err == nil {
+			_, err = next()
+		}
+		if err == nil || err.Error() != "line 2: the row is larger than 32 MiB" {
 			t.Errorf("%s: got %v", format, err)
 		}
 	}
