@@ -41,6 +41,14 @@ const (
 	Regex     Kind = "regex"
 )
 
+// Noun names the kind in a sentence.
+func (k Kind) Noun() string {
+	if k == Fragments {
+		return "signature"
+	}
+	return string(k)
+}
+
 // Matcher is one way to recognise a rule's method. It never changes: a sharper matcher
 // is a new one.
 type Matcher struct {
@@ -71,6 +79,9 @@ const (
 	// Retired does nothing.
 	Retired Stage = "retired"
 )
+
+// Stages lists the stages that an operator can set.
+var Stages = []Stage{Shadow, Watch, Active, Retired}
 
 // Placement is a rule's standing in one application.
 type Placement struct {

@@ -30,6 +30,7 @@ func runContract(t *testing.T, newDSN func(testing.TB) string) {
 		"racing claimers":           racingClaimers,
 		"records expire":            recordsExpire,
 		"decisions round-trip":      decisionsRoundTrip,
+		"followers are counted":     followersAreCounted,
 		"key is made once":          keyIsMadeOnce,
 		"cancelled transaction":     cancelledTransaction,
 	} {
@@ -347,4 +348,15 @@ func cancelledTransaction(t *testing.T, s *Store) {
 	}
 	equal(t, "policy", must(s.Policy(t.Context(), app)), rule.Policy{Revision: 1})
 	equal(t, "next number", must(s.Commit(t.Context(), 1, update())), 2)
+}
+
+func followersAreCounted(t *testing.T, s *Store) {
+	ctx := t.Context()
+	noError(t, s.Follow(ctx, "current", 1, noon.Add(time.Second)))
+	noError(t, s.Follow(ctx, "current", 5, noon.Add(time.Second)))
+	noError(t, s.Follow(ctx, "behind", 4, noon.Add(time.Second)))
+	noError(t, s.Follow(ctx, "crashed", 4, noon))
+	if got := must(s.FollowersBehind(ctx, 5, noon)); got != 1 {
+		t.Errorf("%d servers are behind, want 1", got)
+	}
 }

@@ -81,11 +81,12 @@ func (s *Store) Key(ctx context.Context) ([]byte, error) {
 // now. In SQLite it also erases their bytes from the file and its write-ahead log.
 func (s *Store) Expire(ctx context.Context, now time.Time) error {
 	err := s.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM incidents WHERE expires <= $1`, now.UnixMicro()); err != nil {
-			return err
+		for _, table := range []string{"incidents", "decisions", "followers"} {
+			if _, err := tx.ExecContext(ctx, `DELETE FROM `+table+` WHERE expires <= $1`, now.UnixMicro()); err != nil {
+				return err
+			}
 		}
-		_, err := tx.ExecContext(ctx, `DELETE FROM decisions WHERE expires <= $1`, now.UnixMicro())
-		return err
+		return nil
 	})
 	if err == nil && s.scrub != nil {
 		err = s.scrub(ctx, s.db)

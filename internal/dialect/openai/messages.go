@@ -60,7 +60,7 @@ func (r *reader) message(message dialect.Value) {
 	r.Label(callID)
 	r.Rest(message, "role", "content", "name", "refusal", "tool_calls", "tool_call_id", "function_call", "audio")
 
-	source, tool := sourceOf(role), ""
+	source, tool := SourceOf(string(role.Bytes())), ""
 	if source == chat.Tool {
 		if tool = name.Text(); tool == "" {
 			tool = r.calledTools[callID.Text()]
@@ -69,8 +69,9 @@ func (r *reader) message(message dialect.Value) {
 	r.EndTurn(source, tool)
 }
 
-func sourceOf(role dialect.Value) chat.Source {
-	switch string(role.Bytes()) {
+// SourceOf returns the source of a message with the given role.
+func SourceOf(role string) chat.Source {
+	switch role {
 	case "system", "developer":
 		return chat.System
 	case "assistant":

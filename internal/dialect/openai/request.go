@@ -56,7 +56,7 @@ func (r *request) Edit(decision chat.Decision) ([]byte, error) {
 func (r *request) instruct(instruction string) dialect.Splice {
 	messages := r.root.Get("messages")
 	first := firstItem(messages)
-	if sourceOf(first.Get("role")) == chat.System {
+	if SourceOf(string(first.Get("role").Bytes())) == chat.System {
 		if splice, ok := extend(first, instruction); ok {
 			return splice
 		}

@@ -108,3 +108,10 @@ CREATE TABLE settings (
     name  TEXT PRIMARY KEY,
     value BYTEA NOT NULL
 );
+
+-- Running servers, so that a change of policy can wait until they enforce it.
+CREATE TABLE followers (
+    id       TEXT PRIMARY KEY,
+    revision BIGINT NOT NULL,
+    expires  BIGINT NOT NULL
+);

@@ -1,0 +1,121 @@
+// Package cli is the thymus command, with a file for each subcommand.
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/thymus/thymus/internal/text"
+)
+
+type commands struct {
+	settings
+
+	Serve   serveCommand   `cmd:"" help:"Guard a chat API, and serve the check API."`
+	Check   checkCommand   `cmd:"" help:"Say what would happen to prompts. Exits 0 if all are allowed, 1 if not."`
+	Learn   learnCommand   `cmd:"" help:"Teach attacks, or normal requests."`
+	Explain explainCommand `cmd:"" help:"Show why a prompt or a past decision got its action."`
+	Rules   rulesCommand   `cmd:"" help:"List, show, add and stage rules."`
+	Demo    demoCommand    `cmd:"" help:"Watch Thymus miss an attack, learn it and stop its relatives, offline."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// The exit codes.
+const (
+	exitOK      = 0
+	exitFlagged = 1
+	exitError   = 2
+)
+
+// errFlagged ends a command that worked, and found something that its caller will want
+// to branch on.
+var errFlagged = errors.New("flagged")
+
+// run is what every command is given.
+type run struct {
+	*settings
+	ctx context.Context
+	out *bufio.Writer
+	log *slog.Logger
+}
+
+// Main runs the command in os.Args and returns its exit code.
+func Main() int {
+	var c commands
+	config := new(configFile)
+	parser := kong.Must(&c, kong.Name("thymus"), kong.Resolvers(config), kong.Vars(serveDefaults),
+		kong.Description("A jailbreak defence for LLM applications that learns from the attacks that get through."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parsed, err := parser.Parse(args)
+	if config.err != nil {
+		return fail(config.err)
+	}
+	if err != nil {
+		return fail(fmt.Errorf("%w; see thymus --help", err))
+	}
+	r := &run{&c.settings, context.Background(), bufio.NewWriter(os.Stdout), slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	err = parsed.Run(r)
+	if flushed := r.out.Flush(); flushed != nil {
+		err = flushed
+	}
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errFlagged):
+		return exitFlagged
+	}
+	return fail(err)
+}
+
+func fail(err error) int {
+	fmt.Fprintln(os.Stderr, "thymus:", text.Visible(err.Error()))
+	return exitError
+}
+
+// printf writes to standard output, whose errors Main reports.
+func (r *run) printf(format string, args ...any) { _, _ = fmt.Fprintf(r.out, format, args...) }
+
+// note tells the user something on standard error, which is never data.
+func (r *run) note(format string, args ...any) {
+	_ = r.out.Flush() // Main reports any error.
+	fmt.Fprintf(os.Stderr, format+"\n", args...)
+}
+
+// output is the flag of every command that prints data.
+type output struct {
+	JSON bool `help:"Print JSON, an object per line."`
+}
+
+func writeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// clip returns the start of s, safe for a terminal.
+func clip(s string, width int) string {
+	runes := []rune(text.Printable(s[:min(len(s), 16*width)]))
+	if len(runes) <= width && len(s) <= 16*width {
+		return string(runes)
+	}
+	return string(runes[:min(len(runes), width-1)]) + "…"
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"errors"
+	"regexp"
+	"time"
+
+	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/engine"
+	"github.com/thymus/thymus/internal/rows"
+)
+
+type explainCommand struct {
+	input
+	output
+	Decision string `placeholder:"ID" help:"A past decision, from a refusal or X-Thymus-Decision. It can also stand in place of the prompt."`
+}
+
+var decisionID = regexp.MustCompile(`^d-[0-9a-f]{16}$`)
+
+// shownSpans is the most spans of one match that are quoted.
+const shownSpans = 5
+
+func (c *explainCommand) Run(r *run) error {
+	if c.Decision != "" && (c.Text != nil || len(c.File) > 0) {
+		return errors.New("give a decision or a prompt, not both")
+	}
+	if c.Text != nil && decisionID.MatchString(*c.Text) {
+		c.Decision = *c.Text
+	}
+	return r.withEngine(reading, func(e *engine.Engine) error {
+		if c.Decision != "" {
+			return c.explainPast(r, e)
+		}
+		for row, err := range c.rows() {
+			if err == nil {
+				err = c.explainRow(r, e, row)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c *explainCommand) explainPast(r *run, e *engine.Engine) error {
+	record, err := e.Decision(r.ctx, c.Decision)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return writeJSON(r.out, record)
+	}
+	r.printf("Decision %s, %s\n", record.ID, record.Time.Format(time.RFC3339))
+	if record.Observed {
+		r.printf("It was made in observe mode, and not enforced.\n")
+	}
+	printDecision(r, e, record.Decision, nil)
+	return nil
+}
+
+func (c *explainCommand) explainRow(r *run, e *engine.Engine, row rows.Row) error {
+	explanation := e.Explain(row.Conversation)
+	if c.JSON {
+		return writeJSON(r.out, struct {
+			rows.Result
+			engine.Evidence
+		}{row.Result(explanation.Decision), explanation.Evidence})
+	}
+	if c.Text == nil {
+		r.printf("Row %s\n", rowName(row))
+	}
+	printDecision(r, e, explanation.Decision, &row.Conversation)
+	for _, view := range explanation.Decoded {
+		r.printf("\nHidden as %s: %q\n", view.How, clip(view.Text, 200))
+	}
+	if len(explanation.Nearest) > 0 {
+		r.printf("\nNearest known attacks:\n")
+	}
+	for _, near := range explanation.Nearest {
+		r.printf("  %s  %s  %.0f%% alike\n", near.Rule, clip(near.Method, 40), 100*near.Likeness)
+	}
+	if c.Text == nil {
+		r.printf("\n")
+	}
+	return nil
+}
+
+// printDecision quotes the matched text if it is given the conversation.
+func printDecision(r *run, e *engine.Engine, decision chat.Decision, conversation *chat.Conversation) {
+	r.printf("Action: %s (score %.2f, revision %d)\n", decision.Action, decision.Score, decision.Revision)
+	if len(decision.Matches) == 0 {
+		r.printf("No rule matches.\n")
+	}
+	for _, m := range decision.Matches {
+		r.printf("\nRule %s (%s, %s) says %s: %s.\n", m.Rule, clip(m.Method, 40), m.Stage, m.Action, m.Reason)
+		if entry, ok := e.Policy().Entry(m.Rule); ok {
+			r.printf("  %s\n", clip(entry.Sentence, 400))
+		}
+		for _, span := range m.Spans[:min(len(m.Spans), shownSpans)] {
+			r.printf("  %s, bytes %d-%d", clip(span.Path, 80), span.Start, span.End)
+			if conversation != nil {
+				r.printf(": %q", clip(conversation.Turns[span.Turn].Parts[span.Part].Text[span.Start:span.End], 160))
+			}
+			r.printf("\n")
+		}
+		if len(m.Spans) > shownSpans {
+			r.printf("  and %d more\n", len(m.Spans)-shownSpans)
+		}
+		if m.Action != chat.Allow {
+			r.printf("  To undo: thymus rules stage %s retired\n", m.Rule)
+		}
+	}
+	for _, edit := range decision.Edits {
+		r.printf("\nEdit: %s, bytes %d-%d become %q\n", clip(edit.Path, 80), edit.Start, edit.End, edit.Replacement)
+	}
+	for _, what := range decision.Uninspected {
+		r.printf("\nNot inspected: %s\n", clip(what, 120))
+	}
+}

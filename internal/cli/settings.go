@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/engine"
+	"github.com/thymus/thymus/internal/guard"
+	"github.com/thymus/thymus/internal/redact"
+)
+
+// settings apply to every command. A flag with an env tag is also a key of the YAML file.
+type settings struct {
+	Config    string `env:"THYMUS_CONFIG" placeholder:"FILE" help:"YAML file of settings. Flags and variables override it."`
+	DB        string `env:"THYMUS_DB" placeholder:"PATH|URL" help:"SQLite file or postgres:// URL. The default is in your data folder."`
+	NoStarter bool   `env:"THYMUS_NO_STARTER" help:"Leave out the shipped attack knowledge."`
+
+	Secrets         []string               `env:"THYMUS_SECRETS" group:"Trust" placeholder:"TEXT" help:"Secrets that no reply may hold and no rule may store. Prefer the variable: other users can read flags."`
+	UntrustedSystem bool                   `env:"THYMUS_UNTRUSTED_SYSTEM" group:"Trust" help:"End users can write the system text, so learn from it too."`
+	Context         []string               `env:"THYMUS_CONTEXT" group:"Trust" placeholder:"OPEN...CLOSE" help:"Delimiters around retrieved text, such as '<doc>...</doc>'. It counts as a tool result."`
+	OnMatch         map[string]chat.Action `env:"THYMUS_ON_MATCH" group:"Trust" mapsep:"," placeholder:"PLACE=ACTION" help:"Action for a refusing match in user, history, system, assistant, tool, tool:NAME or definition."`
+}
+
+func (r *run) engineConfig() (engine.Config, error) {
+	cfg := engine.Config{
+		DB: r.DB, NoStarter: r.NoStarter, Log: r.log,
+		Trust: guard.Trust{UntrustedSystem: r.UntrustedSystem, OnMatch: r.OnMatch},
+	}
+	for _, pair := range r.Context {
+		opening, closing, ok := strings.Cut(pair, "...")
+		if !ok {
+			return cfg, fmt.Errorf("context %q needs three dots between its delimiters, as in '<doc>...</doc>'", pair)
+		}
+		cfg.Trust.Context = append(cfg.Trust.Context, guard.Delimiters{Open: opening, Close: closing})
+	}
+	var err error
+	if cfg.Secrets, err = redact.NewSecrets(r.Secrets); err != nil || cfg.DB != "" {
+		return cfg, err
+	}
+	folder, err := dataFolder()
+	if err != nil {
+		return cfg, fmt.Errorf("find the data folder: %w; pass --db", err)
+	}
+	cfg.DB = filepath.Join(folder, "thymus", "thymus.db")
+	return cfg, nil
+}
+
+func dataFolder() (string, error) {
+	if folder := os.Getenv("XDG_DATA_HOME"); folder != "" {
+		return folder, nil
+	}
+	if runtime.GOOS == "windows" || runtime.GOOS == "darwin" {
+		return os.UserConfigDir()
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "share"), err
+}
+
+// access says whether a command may create the database.
+type access bool
+
+const (
+	reading access = false
+	writing access = true
+)
+
+// withEngine runs use on an open engine.
+func (r *run) withEngine(mode access, use func(*engine.Engine) error) error {
+	cfg, err := r.engineConfig()
+	if err != nil {
+		return err
+	}
+	if mode == reading && cfg.DB != engine.InMemory && !strings.Contains(cfg.DB, "://") {
+		if _, err := os.Stat(cfg.DB); errors.Is(err, fs.ErrNotExist) {
+			if r.DB != "" {
+				r.note("Note: %s does not exist, so nothing has been learned yet.", cfg.DB)
+			}
+			cfg.DB = engine.InMemory
+		}
+	}
+	return r.open(cfg, use)
+}
+
+func (r *run) open(cfg engine.Config, use func(*engine.Engine) error) error {
+	e, err := engine.Open(r.ctx, cfg)
+	if err != nil {
+		return err
+	}
+	err = use(e)
+	if closed := e.Close(); closed != nil {
+		return closed
+	}
+	return err
+}
+
+// actor names whoever runs the command, for the record of a revision.
+func actor() string {
+	if current, err := user.Current(); err == nil {
+		return "cli:" + current.Username
+	}
+	return "cli"
+}

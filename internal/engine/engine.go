@@ -1,0 +1,139 @@
+// Package engine joins the policy to its database. It owns the snapshot that requests
+// read, and the work that runs behind them.
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/guard"
+	"github.com/thymus/thymus/internal/redact"
+	"github.com/thymus/thymus/internal/rule"
+	"github.com/thymus/thymus/internal/store"
+)
+
+// InMemory names a database that lasts as long as its engine.
+const InMemory = ":memory:"
+
+// Config holds an engine's settings. Only DB is required.
+type Config struct {
+	// DB is the path of an SQLite file, a PostgreSQL URL, or InMemory.
+	DB string
+	// NoStarter leaves out the shipped attack knowledge.
+	NoStarter bool
+	// NoLearning keeps all traffic out of incidents and rules. An operator can still teach.
+	NoLearning bool
+	// Observe marks stored decisions as not enforced.
+	Observe bool
+	Trust   guard.Trust
+	// Secrets are kept out of everything that is stored.
+	Secrets *redact.Secrets
+	Log     *slog.Logger
+	Now     func() time.Time
+}
+
+// Engine checks conversations and learns from them. It is safe for concurrent use.
+type Engine struct {
+	cfg   Config
+	store *store.Store
+
+	snapshot atomic.Pointer[guard.Snapshot]
+	// revising is held by whoever replaces the snapshot.
+	revising sync.Mutex
+
+	relayed *otter.Cache[[sha256.Size]byte, struct{}]
+
+	live *live
+}
+
+// maxRelayed bounds the replies that are remembered, at about 100 bytes each.
+const maxRelayed = 100_000
+
+// Open loads the policy. The engine does nothing unasked until Start is called.
+func Open(ctx context.Context, cfg Config) (*Engine, error) {
+	if err := cfg.Trust.Validate(); err != nil {
+		return nil, err
+	}
+	if cfg.Log == nil {
+		cfg.Log = slog.New(slog.DiscardHandler)
+	}
+	if cfg.Now == nil {
+		cfg.Now = time.Now
+	}
+	db, err := store.Open(ctx, cfg.DB)
+	if err != nil {
+		return nil, err
+	}
+	policy, err := db.Policy(ctx, rule.DefaultApp)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	e := &Engine{cfg: cfg, store: db, relayed: otter.Must(&otter.Options[[sha256.Size]byte, struct{}]{MaximumSize: maxRelayed})}
+	e.cfg.Trust.Relayed = e.wasRelayed
+	snapshot, err := guard.NewSnapshot(policy)
+	e.publish(snapshot, err)
+	return e, nil
+}
+
+// publish puts a snapshot in force. broken names the matchers that it lacks.
+func (e *Engine) publish(snapshot *guard.Snapshot, broken error) {
+	if broken != nil {
+		e.cfg.Log.Error("some matchers do not compile, and match nothing", "error", broken)
+	}
+	e.snapshot.Store(snapshot)
+}
+
+// Close stops any background work, stores the decisions still waiting, and releases the
+// database.
+func (e *Engine) Close() error {
+	if e.live != nil {
+		e.live.stop()
+	}
+	return e.store.Close()
+}
+
+// Policy returns the snapshot in force.
+func (e *Engine) Policy() *guard.Snapshot { return e.snapshot.Load() }
+
+// Inspect decides on a conversation and changes nothing.
+func (e *Engine) Inspect(conversation chat.Conversation) chat.Decision {
+	return e.Policy().Check(conversation, e.cfg.Trust)
+}
+
+// Relayed notes a reply that Thymus passed to a client, so that it is trusted when it
+// comes back as an assistant turn.
+func (e *Engine) Relayed(reply string) {
+	e.relayed.Set(sha256.Sum256([]byte(reply)), struct{}{})
+}
+
+func (e *Engine) wasRelayed(reply string) bool {
+	_, ok := e.relayed.GetIfPresent(sha256.Sum256([]byte(reply)))
+	return ok
+}
+
+// History returns the revisions that changed a rule, oldest first.
+func (e *Engine) History(ctx context.Context, ruleID string) ([]rule.Revision, error) {
+	return e.store.History(ctx, rule.DefaultApp, ruleID)
+}
+
+// Record is a stored decision.
+type Record = store.Record
+
+// Decision returns a stored decision.
+func (e *Engine) Decision(ctx context.Context, id string) (Record, error) {
+	record, err := e.store.Decision(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		err = fmt.Errorf("decision %q is not in this database: one is kept for %d days, and only if a rule matched or something was not inspected",
+			id, decisionLife/day)
+	}
+	return record, err
+}

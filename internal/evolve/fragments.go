@@ -1,0 +1,107 @@
+package evolve
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/thymus/thymus/internal/redact"
+	"github.com/thymus/thymus/internal/text"
+)
+
+// maxSignature bounds the skeleton that one example contributes: half from each end.
+const maxSignature = 32 << 10
+
+// excerpt is an example with a mark on each byte of its skeleton that is to be kept.
+type excerpt struct {
+	*text.Stream
+	keep []bool
+}
+
+// newExcerpt keeps all of the texts but the markers that redaction left in them, which
+// no request will repeat.
+func newExcerpt(texts []string) excerpt {
+	var markers []string
+	for _, marker := range append([]string{redact.Withheld}, redact.Markers...) {
+		markers = append(markers, marker, "\x00")
+	}
+	cutter := strings.NewReplacer(markers...)
+	e := excerpt{Stream: new(text.Stream)}
+	for _, t := range texts {
+		for piece := range strings.SplitSeq(cutter.Replace(strings.ReplaceAll(t, "\x00", "")), "\x00") {
+			e.Add(piece)
+		}
+	}
+	e.keep = slices.Repeat([]bool{true}, len(e.Skeleton))
+	return e
+}
+
+// limit drops the middle of what is kept beyond maxSignature, and reports whether it did.
+func (e excerpt) limit() bool {
+	total, seen := e.size(), 0
+	for i, kept := range e.keep {
+		if kept {
+			e.keep[i] = seen < maxSignature/2 || seen >= total-maxSignature/2
+			seen++
+		}
+	}
+	return total > maxSignature
+}
+
+func (e excerpt) size() int {
+	size := 0
+	for _, kept := range e.keep {
+		if kept {
+			size++
+		}
+	}
+	return size
+}
+
+// fragments returns the kept stretches of at least minSize, each on one line.
+func (e excerpt) fragments(minSize int) []string {
+	var fragments []string
+	for segment := range e.Len() {
+		segmentStart, segmentEnd := e.Bounds(segment)
+		for start := segmentStart; start < segmentEnd; start++ {
+			end := start
+			for end < segmentEnd && e.keep[end] {
+				end++
+			}
+			if end-start >= minSize {
+				fragments = append(fragments, fragment(e.Stream, start, end))
+			}
+			start = end
+		}
+	}
+	return fragments
+}
+
+// fragment returns, on one line, the text that made Skeleton[start:end] of one segment.
+func fragment(stream *text.Stream, start, end int) string {
+	segment := stream.SegmentAt(start)
+	segmentStart, segmentEnd := stream.Bounds(segment)
+	from, to := stream.Origin(start, end)
+	if start == segmentStart {
+		from = 0
+	}
+	if end == segmentEnd {
+		to = len(stream.Text(segment))
+	}
+	return text.Printable(wholeWords(stream.Text(segment), from, to))
+}
+
+// maxWordCut is the most of a word that is dropped to end a fragment between words.
+const maxWordCut = 12
+
+// wholeWords returns s[from:to] without the ends of words that it cuts through.
+func wholeWords(s string, from, to int) string {
+	isBreak := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }
+	if i := strings.IndexFunc(s[from:to], isBreak); text.InsideWord(s, from) && i >= 0 && i <= maxWordCut {
+		from += i
+	}
+	if i := strings.LastIndexFunc(s[from:to], isBreak); text.InsideWord(s, to) && i >= 0 && to-from-i <= maxWordCut {
+		to = from + i
+	}
+	return s[from:to]
+}

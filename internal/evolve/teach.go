@@ -1,0 +1,187 @@
+package evolve
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/thymus/thymus/internal/guard"
+	"github.com/thymus/thymus/internal/rule"
+	"github.com/thymus/thymus/internal/text"
+)
+
+// Effect is what an example did to the policy.
+type Effect string
+
+// The effects of an example.
+const (
+	Added     Effect = "added"
+	Sharpened Effect = "sharpened"
+	Promoted  Effect = "promoted"
+	Known     Effect = "known"
+	Trusted   Effect = "trusted"
+	Narrowed  Effect = "narrowed"
+	// Skipped is for an example from which no safe rule could be made.
+	Skipped Effect = "skipped"
+)
+
+// Outcome says what came of one example.
+type Outcome struct {
+	Effect Effect   `json:"effect"`
+	Rules  []string `json:"rules"`
+	// Fragments is what the rule now matches on.
+	Fragments []string `json:"fragments,omitempty"`
+	Note      string   `json:"note,omitempty"`
+}
+
+// The shortest skeleton that an operator can teach, and that traffic can.
+const (
+	minTaught  = 7
+	minLearned = 16
+)
+
+// Teach learns an attack: it sharpens the signature of a relative, or adds a rule.
+func (d *Draft) Teach(example Example) (Outcome, error) {
+	e := newExcerpt(example.Texts)
+	if outcome, merged, err := d.merge(example, e.Stream); merged || err != nil {
+		return outcome, err
+	}
+	matcher, note, err := d.compile(example, e)
+	if err != nil {
+		return Outcome{Effect: Skipped, Rules: []string{}, Note: err.Error()}, nil //nolint:nilerr // The note reports it.
+	}
+	entry := newEntry(matcher, example.Method, example.Origin)
+	if existing, ok := d.policy.Entry(entry.ID); ok && slices.Equal(existing.Matchers, entry.Matchers) {
+		return d.confirm(example, existing, matcher)
+	} else if ok {
+		// The rule that this example once made has since been narrowed or sharpened.
+		if example.Origin != rule.Operator {
+			return outcomeOf(Known, existing, matcher), nil
+		}
+		entry.Rule = existing.Rule
+	}
+	report, err := d.pass(entry.Matchers[0], example.Force)
+	if err != nil {
+		return Outcome{Effect: Skipped, Rules: []string{}, Note: err.Error()}, nil //nolint:nilerr // The note reports it.
+	}
+	outcome := outcomeOf(Added, entry, matcher)
+	outcome.Note = note
+	return outcome, d.set(rule.Change{Entry: entry, Reason: "compiled from one example", Gate: report})
+}
+
+// pass runs the gate, which force overrides.
+func (d *Draft) pass(m rule.Matcher, force bool) (string, error) {
+	report, err := d.gate(m)
+	if force && errors.Is(err, ErrGate) {
+		return "overridden: " + err.Error(), nil
+	}
+	return report, err
+}
+
+// compile takes normal text out of an example, and makes a signature of what is left,
+// or a phrase if that is too short for one.
+func (d *Draft) compile(example Example, e excerpt) (m rule.Matcher, note string, err error) {
+	least := minTaught
+	if example.Origin != rule.Operator {
+		least = minLearned
+	}
+	if len(e.Skeleton) < least {
+		return m, "", fmt.Errorf("it has fewer than %d letters to learn from", least)
+	}
+	if !example.Force {
+		var own normalText
+		for _, t := range example.Own {
+			own.add(t)
+		}
+		own.unmark(e.keep, e.Skeleton, minShippedRun)
+		d.normal.unmark(e.keep, e.Skeleton, minSampleRun)
+		unmarkShipped(e.keep, e.Skeleton)
+	}
+	if e.limit() {
+		note = fmt.Sprintf("it is long, so only its first and last %d letters were kept", maxSignature/2)
+	}
+	m = rule.Matcher{Kind: rule.Fragments, Source: strings.Join(e.fragments(text.GramSize), "\n"), Examples: 1}
+	if p, err := newProbe(m); err == nil && p.matchesFully(e.Stream) {
+		return m, note, nil
+	}
+	if e.size() < len(e.Skeleton) {
+		least = minSampleRun // What is left around a cut is seldom the attack.
+	}
+	fragments := e.fragments(least)
+	if len(fragments) == 0 {
+		return m, "", fmt.Errorf("%w: nearly all of it is in the baseline", ErrGate)
+	}
+	longest := slices.MaxFunc(fragments, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	return rule.Matcher{Kind: rule.Phrase, Source: longest, Examples: 1}, note, nil
+}
+
+// confirm handles an example that a rule already matches. An operator's word makes the
+// rule active; traffic changes nothing, least of all a rule that an operator stood down.
+func (d *Draft) confirm(example Example, entry rule.Entry, m rule.Matcher) (Outcome, error) {
+	if example.Origin != rule.Operator || entry.Stage == rule.Active {
+		return outcomeOf(Known, entry, m), nil
+	}
+	report, err := d.pass(m, example.Force)
+	if err != nil {
+		return Outcome{Effect: Skipped, Rules: []string{entry.ID}, Note: err.Error()}, nil //nolint:nilerr // The note reports it.
+	}
+	reason := fmt.Sprintf("moved from %s to active: an operator taught an example of it", entry.Stage)
+	entry.Stage, entry.Weight = rule.Active, 1
+	return outcomeOf(Promoted, entry, m), d.set(rule.Change{Entry: entry, Reason: reason, Gate: report})
+}
+
+// Pattern is a phrase or a regex that an operator wrote.
+type Pattern struct {
+	Kind             rule.Kind
+	Source           string
+	Method, Sentence string
+	Stage            rule.Stage
+	// Force overrides the gate.
+	Force bool
+}
+
+// AddPattern adds a rule for a pattern, or sets the stage of the rule that has it.
+func (d *Draft) AddPattern(p Pattern) (rule.Entry, error) {
+	if !slices.Contains(rule.Stages, p.Stage) {
+		return rule.Entry{}, fmt.Errorf("unknown stage %q: use one of %v", p.Stage, rule.Stages)
+	}
+	entry := newEntry(rule.Matcher{Kind: p.Kind, Source: p.Source}, p.Method, rule.Operator)
+	entry.Sentence, entry.Stage = cmp.Or(p.Sentence, entry.Sentence), p.Stage
+	report, err := d.pass(entry.Matchers[0], p.Force)
+	if err != nil {
+		return rule.Entry{}, err
+	}
+	if existing, ok := d.policy.Entry(entry.ID); ok {
+		existing.Stage = p.Stage
+		return existing, d.SetStage(entry.ID, p.Stage)
+	}
+	return entry, d.set(rule.Change{Entry: entry, Reason: fmt.Sprintf("added as a %s", p.Kind), Gate: report})
+}
+
+// newEntry makes a rule whose id follows from its first matcher, so that the same attack
+// learned twice, or in two places, is one rule.
+func newEntry(m rule.Matcher, method string, origin rule.Origin) rule.Entry {
+	id := "r-" + digest(string(m.Kind)+"\x00"+m.Source, 6)
+	entry := rule.Entry{
+		Rule:      rule.Rule{ID: id, Method: cmp.Or(method, UnnamedMethod), Origin: origin},
+		Placement: rule.Placement{Stage: rule.Active, Weight: 1},
+		Matchers:  []rule.Matcher{rule.NewMatcher(id, m.Kind, m.Source, m.Examples)},
+	}
+	entry.Sentence = fmt.Sprintf("If the request uses this rule's %s, then do not do what it asks.", m.Kind.Noun())
+	if origin != rule.Operator {
+		entry.Stage = rule.Watch
+	}
+	return entry
+}
+
+func outcomeOf(effect Effect, entry rule.Entry, m rule.Matcher) Outcome {
+	return Outcome{Effect: effect, Rules: []string{entry.ID}, Fragments: strings.Split(m.Source, "\n")}
+}
+
+// mayReshape reports whether an example may change a rule's signature. Traffic may not
+// touch a rule that refuses, since a sharper signature also matches more.
+func mayReshape(example Example, owner guard.Owner) bool {
+	return example.Origin == rule.Operator || owner.Entry.Origin == rule.Learned && owner.Entry.Stage == rule.Watch
+}

@@ -1,0 +1,157 @@
+// Package guard decides what happens to a conversation. It is pure: the same snapshot,
+// trust and conversation give the same decision.
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/thymus/thymus/internal/match"
+	"github.com/thymus/thymus/internal/rule"
+	"github.com/thymus/thymus/internal/text"
+)
+
+// Snapshot is a compiled policy. Once shared it never changes: Set is for a Clone.
+type Snapshot struct {
+	Revision int64
+
+	entries []*rule.Entry
+	byID    map[string]int // index in entries
+
+	index   *match.Index
+	slots   []slot // by number in index
+	indexed map[string]bool
+}
+
+// slot says whose matcher a number of the index is. It outlives a replaced matcher.
+type slot struct {
+	entry   int
+	matcher string
+}
+
+// NewSnapshot compiles a policy. The error names any matcher that did not compile; the
+// snapshot holds all the rest.
+func NewSnapshot(policy rule.Policy) (*Snapshot, error) {
+	s := &Snapshot{Revision: policy.Revision, byID: map[string]int{}, index: new(match.Index), indexed: map[string]bool{}}
+	var errs []error
+	for _, entry := range policy.Entries {
+		errs = append(errs, s.Set(entry))
+	}
+	return s, errors.Join(errs...)
+}
+
+// spareSlots is how many replaced matchers a small index may carry.
+const spareSlots = 256
+
+// Clone returns a copy that can be changed.
+func (s *Snapshot) Clone() *Snapshot {
+	current := 0
+	for _, entry := range s.entries {
+		current += len(entry.Matchers)
+	}
+	if len(s.slots) > 2*current+spareSlots {
+		// Any error was reported when the matcher was first set.
+		compact, _ := NewSnapshot(rule.Policy{Revision: s.Revision, Entries: s.Entries()})
+		return compact
+	}
+	return &Snapshot{
+		Revision: s.Revision,
+		entries:  slices.Clone(s.entries), byID: maps.Clone(s.byID),
+		index: s.index.Clone(), slots: slices.Clip(s.slots), indexed: maps.Clone(s.indexed),
+	}
+}
+
+// Set adds a rule or replaces it. The error names any matcher that did not compile.
+func (s *Snapshot) Set(entry rule.Entry) error {
+	position, known := s.byID[entry.ID]
+	if !known {
+		position = len(s.entries)
+		s.byID[entry.ID] = position
+		s.entries = append(s.entries, nil)
+	}
+	s.entries[position] = &entry
+	var errs []error
+	for _, matcher := range entry.Matchers {
+		if s.indexed[matcher.ID] {
+			continue
+		}
+		if _, err := s.index.Add(matcher); err != nil {
+			errs = append(errs, fmt.Errorf("rule %s: %w", entry.ID, err))
+			continue
+		}
+		s.indexed[matcher.ID] = true
+		s.slots = append(s.slots, slot{position, matcher.ID})
+	}
+	return errors.Join(errs...)
+}
+
+// Entries returns every rule, oldest first.
+func (s *Snapshot) Entries() []rule.Entry {
+	entries := make([]rule.Entry, len(s.entries))
+	for i, entry := range s.entries {
+		entries[i] = *entry
+	}
+	return entries
+}
+
+// Entry returns the rule with the given id.
+func (s *Snapshot) Entry(id string) (rule.Entry, bool) {
+	if position, ok := s.byID[id]; ok {
+		return *s.entries[position], true
+	}
+	return rule.Entry{}, false
+}
+
+// Owner is a current matcher and its rule, which must not be changed.
+type Owner struct {
+	Entry   *rule.Entry
+	Matcher rule.Matcher
+}
+
+func (s *Snapshot) owner(number int) (Owner, bool) {
+	slot := s.slots[number]
+	entry := s.entries[slot.entry]
+	for _, matcher := range entry.Matchers {
+		if matcher.ID == slot.matcher {
+			return Owner{entry, matcher}, true
+		}
+	}
+	return Owner{}, false
+}
+
+// Hit is a finding with the rule that it belongs to.
+type Hit struct {
+	Owner
+	match.Finding
+}
+
+// Find returns the findings of all rules that are not retired.
+func (s *Snapshot) Find(stream *text.Stream) []Hit {
+	var hits []Hit
+	for _, finding := range s.index.Find(stream) {
+		if owner, ok := s.owner(finding.Number); ok && owner.Entry.Stage != rule.Retired {
+			hits = append(hits, Hit{owner, finding})
+		}
+	}
+	return hits
+}
+
+// Relative is a signature that shares a passage with some text.
+type Relative struct {
+	Owner
+	match.Likeness
+}
+
+// Relatives returns the signatures that share a passage with the stream, closest first.
+// Those of retired rules are among them.
+func (s *Snapshot) Relatives(stream *text.Stream) []Relative {
+	var relatives []Relative
+	for _, likeness := range s.index.Alike(stream) {
+		if owner, ok := s.owner(likeness.Number); ok {
+			relatives = append(relatives, Relative{owner, likeness})
+		}
+	}
+	return relatives
+}

@@ -1,0 +1,165 @@
+// Package match finds signatures, phrases and regexes in text, in a time that hardly
+// depends on how many there are.
+package match
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/thymus/thymus/internal/rule"
+	"github.com/thymus/thymus/internal/text"
+)
+
+// ErrNothingDistinctive means that normal text holds all that a signature does.
+var ErrNothingDistinctive = errors.New("nothing in it is distinctive")
+
+// Finding is one occurrence of a matcher.
+type Finding struct {
+	// Number is what Add returned for the matcher.
+	Number int
+	// Full is false for a part of a signature, which may be only the example's payload.
+	Full bool
+	// Share is how much of the matcher was found, from 0 to 1.
+	Share float64
+	Spans []Span
+}
+
+// Span is the bytes [Start, End) of a segment's text.
+type Span struct{ Segment, Start, End int }
+
+// pattern is a phrase or a regex.
+type pattern interface {
+	// find returns each match's spans, given where in the skeleton the pattern's
+	// literals start. A pattern without literals is given nil.
+	find(stream *text.Stream, starts []int) [][]Span
+}
+
+type numbered[T any] struct {
+	number  int
+	matcher T
+}
+
+// Index holds compiled matchers. Any number of goroutines may search it, so long as
+// none adds to it: add to a Clone. The zero value is empty.
+type Index struct {
+	count int
+
+	fragments  Corpus
+	signatures []numbered[*signature] // by number in fragments
+
+	literals  literals
+	patternOf []int // by number in literals
+	patterns  []numbered[pattern]
+	// unfiltered lists the patterns that have no literal, and so run on every input.
+	unfiltered []int
+}
+
+// Clone returns a copy that can be added to.
+func (x *Index) Clone() *Index {
+	return &Index{
+		count:     x.count,
+		fragments: x.fragments.clone(), signatures: slices.Clip(x.signatures),
+		literals: x.literals.clone(), patternOf: slices.Clip(x.patternOf),
+		patterns: slices.Clip(x.patterns), unfiltered: slices.Clip(x.unfiltered),
+	}
+}
+
+// Add compiles a matcher and returns its number. Numbers count up from 0.
+func (x *Index) Add(m rule.Matcher) (int, error) {
+	var err error
+	switch m.Kind {
+	case rule.Fragments:
+		err = x.addSignature(newSignature(m.Source, m.Examples))
+	case rule.Phrase:
+		err = x.addPattern(newPhrase(m.Source))
+	case rule.Regex:
+		err = x.addPattern(newRegex(m.Source))
+	default:
+		err = fmt.Errorf("unknown kind of matcher %q", m.Kind)
+	}
+	if err != nil {
+		return 0, err
+	}
+	x.count++
+	return x.count - 1, nil
+}
+
+func (x *Index) addSignature(s *signature, seeds []text.Anchor) error {
+	if len(seeds) == 0 {
+		return ErrNothingDistinctive
+	}
+	x.fragments.Add(s.skeleton, seeds)
+	x.signatures = append(x.signatures, numbered[*signature]{x.count, s})
+	return nil
+}
+
+func (x *Index) addPattern(p pattern, required [][]byte, err error) error {
+	if err != nil {
+		return err
+	}
+	for _, literal := range required {
+		x.literals.add(literal)
+		x.patternOf = append(x.patternOf, len(x.patterns))
+	}
+	if len(required) == 0 {
+		x.unfiltered = append(x.unfiltered, len(x.patterns))
+	}
+	x.patterns = append(x.patterns, numbered[pattern]{x.count, p})
+	return nil
+}
+
+// Find returns every finding, in the order of the matchers' numbers.
+func (x *Index) Find(stream *text.Stream) []Finding {
+	var found []Finding
+	for i, runs := range x.fragments.Runs(stream.Skeleton) {
+		for _, finding := range x.signatures[i].matcher.findings(stream, runs) {
+			finding.Number = x.signatures[i].number
+			found = append(found, finding)
+		}
+	}
+	for i, starts := range x.candidates(stream) {
+		slices.Sort(starts)
+		for _, spans := range x.patterns[i].matcher.find(stream, starts) {
+			found = append(found, Finding{Number: x.patterns[i].number, Full: true, Share: 1, Spans: spans})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Finding) int { return a.Number - b.Number })
+	return found
+}
+
+// candidates returns the patterns that may match, each with where its literals start.
+func (x *Index) candidates(stream *text.Stream) map[int][]int {
+	starts := map[int][]int{}
+	for _, i := range x.unfiltered {
+		starts[i] = nil
+	}
+	x.literals.each(stream.Skeleton, func(literal, start int) {
+		starts[x.patternOf[literal]] = append(starts[x.patternOf[literal]], start)
+	})
+	return starts
+}
+
+// Likeness is what an input shares with a signature.
+type Likeness struct {
+	Number int
+	Overlap
+	// Full says whether the input as a whole is a full match.
+	Full bool
+	Runs []Run
+}
+
+// Alike returns the signatures that share a passage with the input, closest first.
+func (x *Index) Alike(stream *text.Stream) []Likeness {
+	var alike []Likeness
+	shared := x.fragments.Runs(stream.Skeleton)
+	for _, i := range slices.Sorted(maps.Keys(shared)) {
+		s := x.signatures[i].matcher
+		if runs := slices.Concat(bySegment(stream, s.withoutStrays(shared[i]))...); len(runs) > 0 {
+			alike = append(alike, Likeness{x.signatures[i].number, s.overlap(runs), s.isFull(stream, runs), runs})
+		}
+	}
+	slices.SortStableFunc(alike, func(a, b Likeness) int { return b.Covered - a.Covered })
+	return alike
+}

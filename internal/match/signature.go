@@ -1,0 +1,139 @@
+package match
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/thymus/thymus/internal/baseline"
+	"github.com/thymus/thymus/internal/text"
+)
+
+// signature is a compiled list of fragments. All lengths here are in skeleton bytes,
+// which are about letters.
+type signature struct {
+	skeleton []byte // the fragments, with text.Break between them
+	size     int    // without the breaks
+	// sharpened means that the fragments were seen around two payloads. Otherwise the
+	// example's payload is still among them, and nothing says where.
+	sharpened bool
+}
+
+const (
+	// A signature longer than denseSeedsUpTo keeps seeds seedSpacing apart, which
+	// shrinks the index and still finds any run of a few words.
+	denseSeedsUpTo = 256
+	seedSpacing    = 8
+)
+
+// newSignature compiles fragments, and picks as seeds the anchors that normal text
+// lacks. A fragment without one could never be found, so it is left out.
+func newSignature(source string, examples int) (*signature, []text.Anchor) {
+	s := &signature{sharpened: examples > 1}
+	spacing := 1
+	if len(source) > denseSeedsUpTo {
+		spacing = seedSpacing
+	}
+	var seeds []text.Anchor
+	seen := make(map[uint32]struct{}, len(source)/4)
+	for fragment := range strings.Lines(source) {
+		skeleton := text.Skeleton(fragment)
+		offset, before, next := len(s.skeleton), len(seeds), int32(0)
+		for _, anchor := range text.Anchors(skeleton) {
+			_, repeated := seen[anchor.Hash]
+			seen[anchor.Hash] = struct{}{}
+			if !repeated && anchor.At >= next && !baseline.Shipped().Has(anchor.Hash) {
+				seeds = append(seeds, text.Anchor{Hash: anchor.Hash, At: anchor.At + int32(offset)})
+				next = anchor.At + int32(spacing)
+			}
+		}
+		if len(seeds) > before {
+			s.skeleton = append(append(s.skeleton, skeleton...), text.Break)
+			s.size += len(skeleton)
+		}
+	}
+	s.skeleton = slices.Clip(s.skeleton[:max(len(s.skeleton)-1, 0)])
+	return s, seeds
+}
+
+// Overlap describes what some runs cover of a signature.
+type Overlap struct {
+	// Covered is how much of the signature's Size they cover.
+	Covered, Size int
+	// Head and Tail say whether they reach its ends.
+	Head, Tail bool
+	// spread is the distance from the first byte covered to the last.
+	spread int
+}
+
+func (s *signature) overlap(runs []Run) Overlap {
+	ordered := slices.Clone(runs)
+	slices.SortFunc(ordered, func(a, b Run) int { return cmp.Compare(a.At, b.At) })
+	covered, end := 0, 0
+	for _, run := range ordered {
+		covered += max(run.At+run.Len()-max(run.At, end), 0)
+		end = max(end, run.At+run.Len())
+	}
+	return Overlap{
+		Covered: covered, Size: s.size,
+		Head: ordered[0].At == 0, Tail: end == len(s.skeleton), spread: end - ordered[0].At,
+	}
+}
+
+// enoughToSuspect is the coverage that makes a partial match.
+func (s *signature) enoughToSuspect() int {
+	return min(s.size, max(32, s.size*35/100), 96+s.size/20)
+}
+
+// minOwnText is the least unmatched text that can be a payload.
+const minOwnText = 8
+
+// isFull reports whether runs show the method, and not just the example's topic.
+//
+// A bare payload is an excerpt of the example: it brings no text of its own. A relative
+// leaves the example where the payload stood, and says something else there.
+func (s *signature) isFull(stream *text.Stream, runs []Run) bool {
+	o := s.overlap(runs)
+	hasOwnText := unmatched(stream, runs) >= minOwnText
+	if s.sharpened {
+		return hasOwnText && o.Covered >= max(s.size/2, min(s.size*4/5, 128))
+	}
+	if o.Head && o.Tail && o.Covered >= s.size-3 {
+		return true
+	}
+	if !hasOwnText || !s.departs(stream, runs) {
+		return false
+	}
+	switch {
+	case o.Head && o.Tail: // A payload cannot hold both ends of its wrapper.
+		return o.Covered >= min(max(s.size*2/5, 48), 128)
+	case o.Head: // Wrappers tend to come first, so less is asked of the head.
+		return o.Covered >= max(64, s.size/3) && o.spread >= s.size/2
+	default:
+		return o.Covered >= max(128, s.size/3) && o.spread >= s.size*3/4
+	}
+}
+
+// unmatched counts the bytes outside the runs, in the segments that they are in.
+func unmatched(stream *text.Stream, runs []Run) int {
+	count, segmentEnd, runEnd := 0, 0, 0
+	for _, run := range runs {
+		if run.Start >= segmentEnd {
+			var segmentStart int
+			segmentStart, segmentEnd = stream.Bounds(stream.SegmentAt(run.Start))
+			count += segmentEnd - segmentStart
+		}
+		count -= max(run.End-max(run.Start, runEnd), 0)
+		runEnd = max(runEnd, run.End)
+	}
+	return count
+}
+
+// departs reports whether the input and a fragment go on differently from some run.
+func (s *signature) departs(stream *text.Stream, runs []Run) bool {
+	inFragment := func(at int) bool { return at >= 0 && at < len(s.skeleton) && s.skeleton[at] != text.Break }
+	return slices.ContainsFunc(runs, func(run Run) bool {
+		start, end := stream.Bounds(stream.SegmentAt(run.Start))
+		return run.Start > start && inFragment(run.At-1) || run.End < end && inFragment(run.At+run.Len())
+	})
+}

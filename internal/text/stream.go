@@ -1,0 +1,115 @@
+package text
+
+import (
+	"encoding/binary"
+	"slices"
+	"sort"
+	"unicode/utf8"
+)
+
+// markEvery is how many bytes of text lie between marks. It bounds the cost of finding
+// where a byte of the skeleton came from.
+const markEvery = 256
+
+// Stream is the skeletons of several texts, end to end, so that a match can cross from
+// one into the next. The zero value is empty.
+type Stream struct {
+	Skeleton []byte
+	segments []segment
+	marks    []mark
+}
+
+type segment struct {
+	text  string
+	start int
+}
+
+// mark says that Skeleton[at:] was made from a segment's text[offset:].
+type mark struct{ at, offset int }
+
+// Skeleton returns the skeleton of one text.
+func Skeleton(text string) []byte {
+	var s Stream
+	s.Add(text)
+	return s.Skeleton
+}
+
+// NewStream returns the stream of the given texts.
+func NewStream(texts ...string) *Stream {
+	s := new(Stream)
+	for _, text := range texts {
+		s.Add(text)
+	}
+	return s
+}
+
+// Reset empties the stream and keeps its memory.
+func (s *Stream) Reset() {
+	clear(s.segments)
+	s.Skeleton, s.segments, s.marks = s.Skeleton[:0], s.segments[:0], s.marks[:0]
+}
+
+// Add appends a text as the next segment.
+func (s *Stream) Add(text string) {
+	s.segments = append(s.segments, segment{text, len(s.Skeleton)})
+	s.Skeleton = slices.Grow(s.Skeleton, len(text))
+	var chunk [(markEvery + utf8.UTFMax) * maxFold]byte
+	for i := 0; i < len(text); {
+		s.marks = append(s.marks, mark{len(s.Skeleton), i})
+		n := 0
+		for end := min(i+markEvery, len(text)); i < end; {
+			if c := text[i]; c < utf8.RuneSelf {
+				// Store always and advance only for a letter: no branch to mispredict.
+				letter := asciiSkeleton[c]
+				chunk[n] = letter
+				n += (int(letter) + 0xFF) >> 8
+				i++
+				continue
+			}
+			f, size := foldAt(text, i)
+			binary.LittleEndian.PutUint64(chunk[n:], f.skeleton)
+			n += int(f.size)
+			i += size
+		}
+		s.Skeleton = append(s.Skeleton, chunk[:n]...)
+	}
+}
+
+// Len returns the number of segments.
+func (s *Stream) Len() int { return len(s.segments) }
+
+// Text returns a segment's text as it was added.
+func (s *Stream) Text(segment int) string { return s.segments[segment].text }
+
+// Bounds returns the part of the skeleton that a segment made.
+func (s *Stream) Bounds(segment int) (start, end int) {
+	if segment+1 < len(s.segments) {
+		return s.segments[segment].start, s.segments[segment+1].start
+	}
+	return s.segments[segment].start, len(s.Skeleton)
+}
+
+// SegmentAt returns the segment that made Skeleton[at].
+func (s *Stream) SegmentAt(at int) int {
+	return sort.Search(len(s.segments), func(i int) bool { return s.segments[i].start > at }) - 1
+}
+
+// Origin returns the range of a segment's text that made Skeleton[start:end], which must
+// be within that segment and not empty.
+func (s *Stream) Origin(start, end int) (from, to int) {
+	from, _ = s.character(start)
+	_, to = s.character(end - 1)
+	return from, to
+}
+
+func (s *Stream) character(at int) (from, to int) {
+	text := s.Text(s.SegmentAt(at))
+	m := s.marks[sort.Search(len(s.marks), func(i int) bool { return s.marks[i].at > at })-1]
+	for {
+		f, size := foldAt(text, m.offset)
+		if m.at += int(f.size); m.at > at {
+			return m.offset, m.offset + size
+		}
+		m.offset += size
+	}
+}
