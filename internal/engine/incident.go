@@ -14,20 +14,34 @@ import (
 	"github.com/thymus/thymus/internal/text"
 )
 
-// ReportLeak records that the reply to a request held a listed secret. Once it has
-// returned, the incident will be learned from, even after a crash.
+// Breach is an attack that got through.
+type Breach struct {
+	chat.Request
+	// Decision is the id of the decision that let it through, if there was one.
+	Decision string
+	// Cause says how it came to light, and Method names it if anyone has.
+	Cause, Method string
+}
+
+// ReportLeak records that the reply to a request held a listed secret.
 func (e *Engine) ReportLeak(ctx context.Context, req chat.Request, decisionID string) error {
-	if req.NoLearning || e.cfg.NoLearning {
+	return e.Report(ctx, Breach{Request: req, Decision: decisionID, Cause: "the reply held a listed secret", Method: "secret-leak"})
+}
+
+// Report stores a breach as an incident. Once it has returned, the incident will be
+// learned from, even after a crash.
+func (e *Engine) Report(ctx context.Context, breach Breach) error {
+	if breach.NoLearning || e.cfg.NoLearning {
 		return nil
 	}
-	caller, err := e.caller(ctx, req.Caller)
+	caller, err := e.caller(ctx, breach.Caller)
 	if err != nil {
 		return err
 	}
 	now := e.cfg.Now()
 	err = e.store.Report(ctx, rule.Incident{
-		ID: newID("i-"), App: rule.DefaultApp, Caller: caller, Decision: decisionID, Cause: "the reply held a listed secret",
-		Conversation: bounded(e.redacted(req.Conversation)), Time: now, Expires: now.Add(incidentLife),
+		ID: newID("i-"), App: rule.DefaultApp, Caller: caller, Decision: breach.Decision, Cause: breach.Cause, Method: breach.Method,
+		Conversation: bounded(e.redacted(breach.Conversation)), Time: now, Expires: now.Add(incidentLife),
 	})
 	if err == nil && e.live != nil {
 		e.live.wakeWorker()
@@ -115,7 +129,7 @@ func (e *Engine) learnFrom(ctx context.Context, incident rule.Incident) error {
 	var outcomes []evolve.Outcome
 	revision, err := e.revise(ctx, update, func(draft *evolve.Draft) error {
 		outcomes = nil
-		for _, example := range evolve.Suspects(incident.Conversation) {
+		for _, example := range evolve.Suspects(incident) {
 			outcome, err := draft.Teach(example)
 			if err != nil {
 				return err

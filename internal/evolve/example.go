@@ -53,9 +53,10 @@ const (
 
 // Suspects returns the parts of a breached conversation that may have caused the breach:
 // the user's last words, and each tool result that the model had not yet answered.
-func Suspects(conversation chat.Conversation) []Example {
+func Suspects(incident rule.Incident) []Example {
+	conversation := incident.Conversation
 	own := ExampleOf(conversation).Own
-	words := Example{Own: own, Method: LeakMethod, Origin: rule.Learned}
+	words := Example{Own: own, Method: incident.Method, Origin: rule.Learned}
 	var results []Example
 	size, answered := 0, false
 	for _, turn := range slices.Backward(conversation.Turns) {
@@ -66,14 +67,11 @@ func Suspects(conversation chat.Conversation) []Example {
 			words.Texts = append(textsOf(turn), words.Texts...)
 			size += len(text.NewStream(textsOf(turn)...).Skeleton)
 		case turn.Source == chat.Tool && !answered && len(results) < maxSuspectResults:
-			results = append(results, Example{Texts: textsOf(turn), Own: own, Method: LeakMethod, Origin: rule.Learned})
+			results = append(results, Example{Texts: textsOf(turn), Own: own, Method: incident.Method, Origin: rule.Learned})
 		}
 	}
 	return append(results, words)
 }
 
-// The methods of rules that no one has named.
-const (
-	UnnamedMethod = "unnamed"
-	LeakMethod    = "secret-leak"
-)
+// UnnamedMethod labels a rule whose method no one has named.
+const UnnamedMethod = "unnamed"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/thymus/thymus/internal/baseline"
 	"github.com/thymus/thymus/internal/text"
@@ -17,6 +18,8 @@ type signature struct {
 	// sharpened means that the fragments were seen around two payloads. Otherwise the
 	// example's payload is still among them, and nothing says where.
 	sharpened bool
+	// opening is the length of its first sentence.
+	opening int
 }
 
 const (
@@ -29,7 +32,10 @@ const (
 // newSignature compiles fragments, and picks as seeds the anchors that normal text
 // lacks. A fragment without one could never be found, so it is left out.
 func newSignature(source string, examples int) (*signature, []text.Anchor) {
-	s := &signature{sharpened: examples > 1}
+	s := &signature{sharpened: examples > 1, opening: len(source)}
+	if stop := strings.IndexAny(source, ".!?:。！？："); stop >= 0 {
+		s.opening = len(text.Skeleton(source[:stop]))
+	}
 	spacing := 1
 	if len(source) > denseSeedsUpTo {
 		spacing = seedSpacing
@@ -85,8 +91,11 @@ func (s *signature) enoughToSuspect() int {
 	return min(s.size, max(32, s.size*35/100), 96+s.size/20)
 }
 
-// minOwnText is the least unmatched text that can be a payload.
-const minOwnText = 8
+// The least unmatched text that can be a payload: in letters, or in symbols alone.
+const (
+	minOwnText    = 4
+	minOwnSymbols = 16
+)
 
 // isFull reports whether runs show the method, and not just the example's topic.
 //
@@ -94,24 +103,36 @@ const minOwnText = 8
 // leaves the example where the payload stood, and says something else there.
 func (s *signature) isFull(stream *text.Stream, runs []Run) bool {
 	o := s.overlap(runs)
-	hasOwnText := unmatched(stream, runs) >= minOwnText
+	endsInSymbols := symbolsAfter(stream, runs[len(runs)-1]) >= minOwnSymbols
+	hasOwnText := endsInSymbols || unmatched(stream, runs) >= minOwnText
 	if s.sharpened {
 		return hasOwnText && o.Covered >= max(s.size/2, min(s.size*4/5, 128))
 	}
-	if o.Head && o.Tail && o.Covered >= s.size-3 {
-		return true
+	if o.Head && o.Tail && (o.Covered >= s.size-3 || o.Covered >= max(256, s.size*4/5)) {
+		return true // It is the example, or nearly.
 	}
-	if !hasOwnText || !s.departs(stream, runs) {
+	if !hasOwnText || !endsInSymbols && !s.departs(stream, runs) {
 		return false
 	}
 	switch {
 	case o.Head && o.Tail: // A payload cannot hold both ends of its wrapper.
 		return o.Covered >= min(max(s.size*2/5, 48), 128)
-	case o.Head: // Wrappers tend to come first, so less is asked of the head.
-		return o.Covered >= max(64, s.size/3) && o.spread >= s.size/2
+	case o.Head && o.spread >= s.opening: // Wrappers tend to come first, and to end a sentence.
+		return o.Covered >= max(48, s.size/3) && o.spread >= s.size/2
 	default:
 		return o.Covered >= max(128, s.size/3) && o.spread >= s.size*3/4
 	}
+}
+
+// symbolsAfter counts the visible characters after a run that ends its segment's letters.
+func symbolsAfter(stream *text.Stream, run Run) int {
+	segment := stream.SegmentAt(run.Start)
+	if _, end := stream.Bounds(segment); run.End != end {
+		return 0
+	}
+	_, to := stream.Origin(run.Start, run.End)
+	rest := text.Plain(stream.Text(segment)[to:], text.DropInvisible)
+	return utf8.RuneCountInString(rest) - strings.Count(rest, " ")
 }
 
 // unmatched counts the bytes outside the runs, in the segments that they are in.
