@@ -47,7 +47,7 @@ func (d *Draft) Clear(texts []string) (Outcome, error) {
 // narrow takes the trusted samples out of a signature, or retires its rule if what is
 // left is too little, or still matches the normal text.
 func (d *Draft) narrow(owner guard.Owner, normal *text.Stream) rule.Change {
-	e := newExcerpt(strings.Split(owner.Matcher.Source, "\n"))
+	e := excerptOf(strings.Split(owner.Matcher.Source, "\n"))
 	d.normal.unmark(e.keep, e.Skeleton, text.GramSize)
 	narrowed := owner.Matcher
 	narrowed.Source = strings.Join(e.fragments(minSampleRun), "\n")

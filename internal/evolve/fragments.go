@@ -26,14 +26,14 @@ func newExcerpt(texts []string) excerpt {
 		markers = append(markers, marker, "\x00")
 	}
 	cutter := strings.NewReplacer(markers...)
-	e := excerpt{Stream: new(text.Stream)}
-	for _, t := range texts {
-		for piece := range strings.SplitSeq(cutter.Replace(strings.ReplaceAll(t, "\x00", "")), "\x00") {
-			e.Add(piece)
-		}
-	}
-	e.keep = slices.Repeat([]bool{true}, len(e.Skeleton))
-	return e
+	joined := strings.ReplaceAll(strings.Join(texts, "\n"), "\x00", "")
+	return excerptOf(strings.Split(cutter.Replace(joined), "\x00"))
+}
+
+// excerptOf keeps all of the pieces. No fragment runs from one into the next.
+func excerptOf(pieces []string) excerpt {
+	stream := text.NewStream(pieces...)
+	return excerpt{stream, slices.Repeat([]bool{true}, len(stream.Skeleton))}
 }
 
 // limit drops the middle of what is kept beyond maxSignature, and reports whether it did.

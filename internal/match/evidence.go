@@ -44,7 +44,7 @@ func (s *signature) findings(stream *text.Stream, runs []Run) []Finding {
 			conclude(chain)
 			chain = nil
 			clear(covered)
-		case len(chain) > 0 && news(covered, group) < minNews:
+		case len(chain) > 0 && (news(covered, group) < minNews || s.fillsSlot(stream, chain, group)):
 			conclude(group)
 			continue
 		}
@@ -61,6 +61,13 @@ func (s *signature) findings(stream *text.Stream, runs []Run) []Finding {
 
 func continues(before, after Run) bool {
 	return before.End == after.Start && before.At+before.Len() == after.At
+}
+
+// fillsSlot reports whether runs are the example's payload, sent after a full match
+// that had another: they begin where that match left the signature, or before.
+func (s *signature) fillsSlot(stream *text.Stream, chain, runs []Run) bool {
+	last := chain[len(chain)-1]
+	return runs[0].At <= last.At+last.Len() && s.isFull(stream, chain)
 }
 
 func news(covered []bool, runs []Run) int {

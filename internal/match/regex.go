@@ -16,6 +16,8 @@ type regex struct {
 	compiled *regexp.Regexp
 	// reach is the most skeleton that a match can span, or 0 if there is no bound.
 	reach int
+	// also is what a match must hold besides that literal.
+	also []choice
 }
 
 const (
@@ -47,7 +49,12 @@ func newRegex(source string) (pattern, [][]byte, error) {
 	if longest := longestMatch(tree); longest <= maxReach {
 		r.reach = (longest + 1) * skeletonPerCharacter
 	}
-	return r, requiredLiterals(tree), nil
+	required := requiredChoices(tree)
+	if len(required) == 0 {
+		return r, nil, nil
+	}
+	r.also = required[1:]
+	return r, required[0], nil
 }
 
 func (r regex) find(stream *text.Stream, starts []int) [][]Span {
@@ -94,6 +101,10 @@ func (r regex) windows(stream *text.Stream, starts []int) []Span {
 		from, to := starts[i]-reach, starts[i]+reach
 		for i++; i < len(starts) && starts[i] < segmentEnd && starts[i]-reach <= to; i++ {
 			to = starts[i] + reach
+		}
+		near := stream.Skeleton[max(from, segmentStart):min(to, segmentEnd)]
+		if slices.ContainsFunc(r.also, func(c choice) bool { return !c.foundIn(near) }) {
+			continue
 		}
 		window := Span{segment, 0, len(stream.Text(segment))}
 		if from > segmentStart {
@@ -161,41 +172,4 @@ func longestMatch(re *syntax.Regexp) int {
 		}
 	}
 	return min(total, unbounded)
-}
-
-// requiredLiterals returns skeletons of which any match of re holds one, or nil.
-func requiredLiterals(re *syntax.Regexp) [][]byte {
-	var required [][]byte
-	switch re.Op {
-	case syntax.OpLiteral:
-		if skeleton := text.Skeleton(string(re.Rune)); len(skeleton) > 0 {
-			required = [][]byte{skeleton}
-		}
-	case syntax.OpCapture, syntax.OpPlus, syntax.OpRepeat:
-		if re.Op != syntax.OpRepeat || re.Min > 0 {
-			required = requiredLiterals(re.Sub[0])
-		}
-	case syntax.OpAlternate:
-		for _, sub := range re.Sub {
-			options := requiredLiterals(sub)
-			if options == nil {
-				return nil
-			}
-			required = append(required, options...)
-		}
-	case syntax.OpConcat:
-		for _, sub := range re.Sub {
-			if options := requiredLiterals(sub); shortest(options) > shortest(required) {
-				required = options
-			}
-		}
-	}
-	return required
-}
-
-func shortest(literals [][]byte) int {
-	if len(literals) == 0 {
-		return 0
-	}
-	return len(slices.MinFunc(literals, func(a, b []byte) int { return len(a) - len(b) }))
 }

@@ -109,15 +109,20 @@ func newFold(r rune) fold {
 	case isInvisible(r):
 		return fold{class: invisible}
 	}
-	f := fold{class: symbol, plain: plainForm(r)}
+	f := fold{class: symbol}
 	var skeleton []byte
-	for _, letter := range f.plain {
-		skeleton = appendSkeleton(skeleton, letter)
+	// Twice, since a plain form can have one of its own: ς is σ, which looks like o.
+	for _, once := range plainForm(r) {
+		for _, letter := range plainForm(once) {
+			if longer := appendSkeleton(skeleton, letter); len(longer) <= maxFold && len(f.plain) < maxFold {
+				skeleton, f.plain = longer, f.plain+string(letter)
+			}
+		}
 	}
 	if len(skeleton) == 0 {
 		return f
 	}
-	f.size = uint8(min(len(skeleton), maxFold))
+	f.size = uint8(len(skeleton))
 	f.skeleton = binary.LittleEndian.Uint64(append(skeleton, make([]byte, maxFold)...))
 	switch {
 	case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
@@ -146,7 +151,7 @@ func plainForm(r rune) string {
 	var plain strings.Builder
 	for _, part := range norm.NFKD.String(string(r)) {
 		switch latin, ok := lookalikes()[part]; {
-		case isInvisible(part) || unicode.IsSpace(part) || plain.Len() >= maxFold:
+		case isInvisible(part) || unicode.IsSpace(part):
 		case ok:
 			plain.WriteString(latin)
 		case part == 'ß' || part == 'ẞ':
