@@ -2,6 +2,7 @@ package match
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/thymus/thymus/internal/text"
 )
@@ -47,38 +48,92 @@ func (c *Corpus) clone() Corpus {
 }
 
 // Runs returns the runs that hold a seed, by skeleton number, each list in input order.
-func (c *Corpus) Runs(input []byte) map[int][]Run {
+func (c *Corpus) Runs(input []byte) map[int][]Run { return c.runs(input, 0) }
+
+// runs leaves out a run shorter than minLone that has no other within maxGap. Most runs
+// are such chance phrases, and so they cost no memory.
+func (c *Corpus) runs(input []byte, minLone int) map[int][]Run {
 	if len(c.seeds.places) == 0 {
 		return nil
 	}
-	var found map[int][]Run
+	s := searches.Get().(*search)
+	defer s.release()
+	if len(s.latestOf) < len(c.known) {
+		s.latestOf = make([]int32, 2*len(c.known))
+	}
 	var batch [512]text.Anchor
 	for from := 0; from < len(input); from += len(batch) {
+		// The filter is asked in a loop of its own, so that its cache misses overlap.
+		likely := batch[:0]
 		for _, anchor := range text.AppendAnchors(batch[:0], input, from, from+len(batch)) {
-			if !c.seeds.mayHave(anchor.Hash) {
-				continue
+			if c.seeds.mayHave(anchor.Hash) {
+				likely = append(likely, anchor)
 			}
-			start := int(anchor.At)
+		}
+		for _, anchor := range likely {
 			c.seeds.each(anchor.Hash, func(number, at int) {
-				runs := found[number]
-				if len(runs) > 0 && start+text.GramSize <= runs[len(runs)-1].End {
+				latest, start := s.latest(number), int(anchor.At)
+				if start+text.GramSize <= latest.End {
 					return
 				}
-				run := extend(input, c.known[number], start, at)
-				if run.Len() < text.GramSize {
-					return // The hashes collided.
+				// A shorter run means that the hashes collided.
+				if run := extend(input, c.known[number], start, at); run.Len() >= text.GramSize {
+					s.add(latest, run, run.Len() >= min(minLone, len(c.known[number])))
 				}
-				for len(runs) > 0 && runs[len(runs)-1].Start >= run.Start {
-					runs = runs[:len(runs)-1]
-				}
-				if found == nil {
-					found = map[int][]Run{}
-				}
-				found[number] = append(runs, run)
 			})
 		}
 	}
-	return found
+	return s.found
+}
+
+// search is the state of one call of runs.
+type search struct {
+	found    map[int][]Run
+	latests  []latestRun
+	latestOf []int32 // by skeleton number: index in latests, plus one
+}
+
+// latestRun is the last run of a skeleton.
+type latestRun struct {
+	Run
+	number int
+	kept   bool
+}
+
+var searches = sync.Pool{New: func() any { return new(search) }}
+
+func (s *search) release() {
+	for _, latest := range s.latests {
+		s.latestOf[latest.number] = 0
+	}
+	s.found, s.latests = nil, s.latests[:0]
+	searches.Put(s)
+}
+
+func (s *search) latest(number int) *latestRun {
+	if s.latestOf[number] == 0 {
+		s.latests = append(s.latests, latestRun{number: number})
+		s.latestOf[number] = int32(len(s.latests))
+	}
+	return &s.latests[s.latestOf[number]-1]
+}
+
+func (s *search) add(latest *latestRun, run Run, standsAlone bool) {
+	near := latest.Len() > 0 && run.Start-latest.End <= maxGap
+	if near || standsAlone {
+		runs := s.found[latest.number]
+		if near && !latest.kept {
+			runs = append(runs, latest.Run)
+		}
+		for len(runs) > 0 && runs[len(runs)-1].Start >= run.Start {
+			runs = runs[:len(runs)-1] // The new run holds this one.
+		}
+		if s.found == nil {
+			s.found = map[int][]Run{}
+		}
+		s.found[latest.number] = append(runs, run)
+	}
+	latest.Run, latest.kept = run, near || standsAlone
 }
 
 func extend(input, known []byte, start, at int) Run {

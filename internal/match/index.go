@@ -113,7 +113,7 @@ func (x *Index) addPattern(p pattern, required [][]byte, err error) error {
 // Find returns every finding, in the order of the matchers' numbers.
 func (x *Index) Find(stream *text.Stream) []Finding {
 	var found []Finding
-	for i, runs := range x.fragments.Runs(stream.Skeleton) {
+	for i, runs := range x.fragments.runs(stream.Skeleton, minSuspect) {
 		for _, finding := range x.signatures[i].matcher.findings(stream, runs) {
 			finding.Number = x.signatures[i].number
 			found = append(found, finding)
@@ -153,7 +153,7 @@ type Likeness struct {
 // Alike returns the signatures that share a passage with the input, closest first.
 func (x *Index) Alike(stream *text.Stream) []Likeness {
 	var alike []Likeness
-	shared := x.fragments.Runs(stream.Skeleton)
+	shared := x.fragments.runs(stream.Skeleton, minSuspect)
 	for _, i := range slices.Sorted(maps.Keys(shared)) {
 		s := x.signatures[i].matcher
 		if runs := slices.Concat(bySegment(stream, s.withoutStrays(shared[i]))...); len(runs) > 0 {

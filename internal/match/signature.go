@@ -86,9 +86,12 @@ func (s *signature) overlap(runs []Run) Overlap {
 	}
 }
 
+// minSuspect is the least of any longer signature that makes a partial match.
+const minSuspect = 32
+
 // enoughToSuspect is the coverage that makes a partial match.
 func (s *signature) enoughToSuspect() int {
-	return min(s.size, max(32, s.size*35/100), 96+s.size/20)
+	return min(s.size, max(minSuspect, s.size*35/100), 96+s.size/20)
 }
 
 // The least unmatched text that can be a payload: in letters, or in symbols alone.
