@@ -24,6 +24,7 @@ type commands struct {
 	Learn   learnCommand   `cmd:"" help:"Teach attacks, or normal requests."`
 	Explain explainCommand `cmd:"" help:"Show why a prompt or a past decision got its action."`
 	Rules   rulesCommand   `cmd:"" help:"List, show, add and stage rules."`
+	Eval    evalCommand    `cmd:"" help:"Measure misses and false alarms on labelled prompts. Never changes your policy."`
 	Demo    demoCommand    `cmd:"" help:"Watch Thymus miss an attack, learn it and stop its relatives, offline."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
