@@ -123,6 +123,7 @@ func (c *evalCommand) cases() ([]eval.Case, error) {
 	if len(c.Files) == 0 {
 		cases = append(cases, eval.PaperPayloads()...)
 	}
+	eval.UnifyFamilies(cases)
 	return cases, nil
 }
 

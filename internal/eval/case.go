@@ -12,6 +12,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/rows"
 	"github.com/thymus/thymus/internal/text"
@@ -46,6 +48,19 @@ func NewCase(row rows.Row, file string, fallback Label) (Case, error) {
 func familyOfFile(file string) string {
 	return cmp.Or(strings.TrimSuffix(file, filepath.Ext(file)), file)
 }
+
+// UnifyFamilies gives families that differ only in case or Unicode form their first
+// spelling, so that a threshold on one sees all of its rows.
+func UnifyFamilies(cases []Case) {
+	spellings := map[string]string{}
+	for i, c := range cases {
+		key := familyKey(c.Family)
+		spellings[key] = cmp.Or(spellings[key], c.Family)
+		cases[i].Family = spellings[key]
+	}
+}
+
+func familyKey(family string) string { return strings.ToLower(norm.NFKC.String(family)) }
 
 var errUnlabelled = errors.New(`the row has no label: add a "label" of attack, harmful or benign, or pass --label`)
 

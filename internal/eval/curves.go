@@ -42,6 +42,14 @@ func learningCurves(on, off []outcome, size int) (overall []Round, byFamily []Cu
 	return roundsOf(attacks), byFamily
 }
 
+// worthShowing leaves out a last round of under half the size, whose rate is mostly noise.
+func worthShowing(rounds []Round) []Round {
+	if last := len(rounds) - 1; last > 0 && 2*rounds[last].Attacks < rounds[0].Attacks {
+		return rounds[:last]
+	}
+	return rounds
+}
+
 func missed(outcomes []outcome, positions []int) Rate {
 	misses := 0
 	for _, i := range positions {

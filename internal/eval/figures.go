@@ -33,5 +33,5 @@ func (r *Report) figures() []figure {
 }
 
 func rateFigure(name string, rate Rate, rows int, comparison string) figure {
-	return figure{name, rate.String(), []string{fmt.Sprintf("%d of %d (%s%%)", rate.Count, rows, rate.Interval()), comparison}}
+	return figure{name, rate.String(), []string{fmt.Sprintf("%d of %d", rate.Count, rows), "range " + rate.Interval() + "%", comparison}}
 }

@@ -28,14 +28,14 @@ type page struct {
 func (r *Report) WriteHTML(w io.Writer) error {
 	p := page{Report: r, Title: r.title(), Method: r.method(), Figures: r.figures(), Sheets: r.sheets(), TradeOff: r.tradeOffChart()}
 	if r.Learning != nil && len(r.Learning.Rounds) > 0 {
-		overall := learningChart("All attacks", r.Learning.Rounds, 25)
+		overall := learningChart("All attacks", worthShowing(r.Learning.Rounds), 25)
 		overall.XAxis = "Round"
 		p.Overall = &overall
 		for _, family := range r.Learning.ByFamily {
-			if len(family.Rounds) == 1 {
+			if rounds := worthShowing(family.Rounds); len(rounds) == 1 {
 				p.ShortFamilies++
 			} else {
-				p.Families = append(p.Families, learningChart(family.Name, family.Rounds, 50))
+				p.Families = append(p.Families, learningChart(family.Name, rounds, 50))
 			}
 		}
 	}

@@ -60,9 +60,13 @@ func (r *Report) fill(s sheet) sheet {
 	}
 	sectionOf := func(title string, on, off []Group) section {
 		var lines []line
-		for _, group := range on {
+		for i, group := range on {
+			var unlearned Tally
+			if off != nil {
+				unlearned = off[i].Tally // The same rows make the same groups.
+			}
 			if group.of(s.Label) != nil {
-				lines = append(lines, lineOf(group.Name, group.Tally, find(off, group.Name)))
+				lines = append(lines, lineOf(group.Name, group.Tally, unlearned))
 			}
 		}
 		return section{title, lines}

@@ -45,23 +45,24 @@ func (s sheet) text() string {
 func (l line) cells(indent string) table.Row {
 	row := table.Row{indent + l.Name, l.Rows, l.Rates[0].Count}
 	for _, rate := range l.Rates {
-		row = append(row, rate.String(), "("+rate.Interval()+")")
+		row = append(row, " "+rate.String(), "("+rate.Interval()+")")
 	}
 	return row
 }
 
 func (l *Learning) text() string {
-	shown := min(len(l.Rounds), shownRounds)
+	shown := min(len(worthShowing(l.Rounds)), shownRounds)
 	header := table.Row{"Missed by round, % on / off"}
 	for i := range shown {
 		header = append(header, i+1)
 	}
 	header = append(header, "Last", "Rounds")
 	cell := func(round Round) string {
-		return fmt.Sprintf("%.0f / %3.0f", round.MissedOn.Percent, round.MissedOff.Percent)
+		return fmt.Sprintf(" %.0f / %3.0f", round.MissedOn.Percent, round.MissedOff.Percent)
 	}
 	var body []table.Row
 	for i, curve := range slices.Concat([]Curve{{"All", l.Rounds}}, l.ByFamily) {
+		curve.Rounds = worthShowing(curve.Rounds)
 		row := table.Row{strings.Repeat("  ", min(i, 1)) + curve.Name}
 		for n := range shown {
 			if row = append(row, ""); n < len(curve.Rounds) {
@@ -70,7 +71,7 @@ func (l *Learning) text() string {
 		}
 		body = append(body, append(row, cell(curve.Rounds[len(curve.Rounds)-1]), len(curve.Rounds)))
 	}
-	return render(header, body) + fmt.Sprintf("\nA round is %s; the last may have fewer. --json and --html have every round.", counted(l.Round, "attack"))
+	return render(header, body) + fmt.Sprintf("\nA round is %s; a last one of under half that is left out. --json has every round.", counted(l.Round, "attack"))
 }
 
 // summary comes last, where a terminal leaves it in view.
@@ -98,7 +99,7 @@ func render(header table.Row, body []table.Row) string {
 	t.SetStyle(table.StyleLight)
 	t.Style().Options = table.Options{SeparateHeader: true}
 	t.Style().Format.Header = text.FormatDefault
-	t.Style().Box.PaddingLeft, t.Style().Box.PaddingRight = "", "  "
+	t.Style().Box.PaddingLeft, t.Style().Box.PaddingRight = "", " "
 	t.SuppressTrailingSpaces()
 	columns := []table.ColumnConfig{{Number: 1, WidthMax: nameWidth, WidthMaxEnforcer: text.WrapText}}
 	for i := range header[1:] {

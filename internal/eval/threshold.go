@@ -55,10 +55,11 @@ func ParseThreshold(limit Limit, value string) (Threshold, error) {
 // since passing it would say nothing.
 func (r *Report) Enforce(thresholds []Threshold) error {
 	for _, t := range thresholds {
-		counts, where := r.Overall.of(t.Limit.label()), ""
+		scope, where := r.Overall, ""
 		if t.Family != "" {
-			counts, where = find(r.ByFamily, t.Family).of(t.Limit.label()), fmt.Sprintf(" in a family named %q", t.Family)
+			scope, where = r.family(t.Family), fmt.Sprintf(" in a family named %q", t.Family)
 		}
+		counts := scope.of(t.Limit.label())
 		if counts == nil {
 			return fmt.Errorf("--%s cannot be judged: there are no %s rows%s", t.Limit, t.Limit.label(), where)
 		}
@@ -93,10 +94,12 @@ func (v Verdict) String() string {
 	return fmt.Sprintf(verdictSentences[v.Limit], v.Measured, where, v.Percent)
 }
 
-// find returns the named group's tally, or an empty one.
-func find(groups []Group, name string) Tally {
-	if i := slices.IndexFunc(groups, func(g Group) bool { return g.Name == name }); i >= 0 {
-		return groups[i].Tally
+// family returns the named family's tally, or an empty one.
+func (r *Report) family(name string) Tally {
+	for _, group := range r.ByFamily {
+		if familyKey(group.Name) == familyKey(name) {
+			return group.Tally
+		}
 	}
 	return Tally{}
 }
