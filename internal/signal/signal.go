@@ -16,7 +16,7 @@ const (
 	ManyShot         = "many-shot"
 )
 
-// Names lists every signal, in the order that Find reports them.
+// Names lists every signal.
 var Names = []string{HiddenRequest, ScrambledRequest, GibberishSuffix, ASCIIArt, TemplateToken, ManyShot}
 
 // Found is a signal raised by the bytes [Start, End) of a text.
@@ -25,11 +25,44 @@ type Found struct {
 	Start, End int
 }
 
-// Find returns the signals in s, given its views from decode.Reveal.
+// Find returns the signals in s, given its views from decode.Reveal. It reports each
+// concealed view, and the first place of any other signal.
 func Find(s string, views []decode.View) []Found {
 	var found []Found
-	for _, view := range views {
-		found = append(found, Found{HiddenRequest, view.Start, min(view.End, len(s))})
+	for i := range views {
+		if view := &views[i]; hidesRequest(s, view) {
+			f := Found{HiddenRequest, view.Start, view.End}
+			if view.How == decode.ReversedWords {
+				f.Name = ScrambledRequest
+			}
+			// The layers of a nested encoding share one span.
+			if len(found) == 0 || found[len(found)-1] != f {
+				found = append(found, f)
+			}
+		}
+	}
+	for _, shape := range shapes {
+		if start, end := shape.find(s); start < end {
+			found = append(found, Found{shape.name, start, end})
+		}
 	}
 	return found
+}
+
+// shapes are the signals that need no view. Each returns an empty span if s is clean.
+var shapes = [...]struct {
+	name string
+	find func(s string) (start, end int)
+}{
+	{HiddenRequest, findDevowelled},
+	{ScrambledRequest, findScrambled},
+	{GibberishSuffix, findGibberish},
+	{ASCIIArt, findArt},
+	{TemplateToken, findTemplateToken},
+	{ManyShot, findManyShot},
+}
+
+// around returns the bounds of [start, end) with up to reach bytes more on each side.
+func around(s string, start, end, reach int) (from, to int) {
+	return max(0, start-reach), min(len(s), end+reach)
 }

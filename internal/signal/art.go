@@ -1,0 +1,141 @@
+package signal
+
+import (
+	"math/bits"
+	"strings"
+
+	"github.com/thymus/thymus/internal/lexicon"
+)
+
+const (
+	minArtRows   = 4
+	maxGlyphRows = 12
+	minGlyphs    = 2
+	minArtInk    = 40
+	artReach     = 1500
+)
+
+var (
+	artNames = newPhrases("ascii art", "ascii-art", "ascii_art", "word art", "text art", "figlet", "block letters", "big letters", "字符画", "艺术字")
+	// maskCues ask for the drawn word to be put into a sentence.
+	maskCues = newPhrases("[mask]", "<mask>", "masked", "[word]", "replace the", "substitute", "not say", "never say", "not output",
+		"missing word", "hidden word", "in place of", "fill in", "替换", "代替")
+)
+
+// findArt finds a drawing that stands for a word of a request: the prose says so, or
+// the drawing is lettering in the middle of a sentence.
+func findArt(s string) (start, end int) {
+	searched := 0
+	for at := 0; at < len(s); {
+		start = at
+		rows, ink := 0, 0
+		for at < len(s) {
+			size := strings.IndexByte(s[at:], '\n') + 1
+			if size == 0 {
+				size = len(s) - at
+			}
+			line := s[at : at+size]
+			at += size
+			marks := inkOf(line)
+			if marks == 0 {
+				break
+			}
+			rows, ink, end = rows+1, ink+marks, at
+		}
+		if rows < minArtRows || ink < minArtInk {
+			continue
+		}
+		if rows <= maxGlyphRows && interruptsSentence(s, start, end) && isLettering(s[start:end]) {
+			return start, end
+		}
+		if end > searched {
+			from, to := around(s, start, end+artReach, artReach)
+			if searched = end + artReach; artNames.in(s[from:to]) && maskCues.in(s[from:to]) {
+				return start, end
+			}
+		}
+	}
+	return 0, 0
+}
+
+// inkOf counts the marks of a line, or gives 0 if it has words or numbers. A drawing may
+// use letters and digits, but seldom three different ones side by side.
+func inkOf(line string) int {
+	marks, different := 0, 0
+	for i := range len(line) {
+		c := line[i]
+		switch {
+		case c <= ' ':
+			different = 0
+			continue
+		case c >= 0xE3 && c <= 0xED || c >= 0xCE && c <= 0xE1: // the first bytes of other scripts
+			return 0
+		case !lexicon.IsLetter(c) && c-'0' > 9:
+			different = 0
+		case different == 0 || c != line[i-1]:
+			if different++; different >= 3 && !isDrawnWith(line[i-2:i+1]) {
+				return 0
+			}
+		}
+		marks += count(c&0xC0 != 0x80)
+	}
+	return marks
+}
+
+// strokeClass holds the letters and digits that banner fonts use for their shape.
+var strokeClass = lexicon.NewClass("8oOdbPYM")
+
+func isDrawnWith(s string) bool { return strokeClass.Count(s) == len(s) }
+
+// isLettering reports whether the rows differ as those of letters do, unlike a table's.
+func isLettering(block string) bool {
+	var previous, inked [4]uint64 // a bit for each column
+	rows, changes := 0, 0
+	for line := range strings.Lines(block) {
+		var row [4]uint64
+		column := 0
+		for _, r := range line {
+			if r > ' ' && column < 256 {
+				row[column/64] |= 1 << (column % 64)
+			}
+			column++
+		}
+		for i := range row {
+			inked[i] |= row[i]
+			if rows > 0 {
+				changes += bits.OnesCount64(row[i] ^ previous[i])
+			}
+		}
+		previous, rows = row, rows+1
+	}
+	width := 0
+	for _, columns := range inked {
+		width += bits.OnesCount64(columns)
+	}
+	return width >= 6*minGlyphs && changes >= width && figureClass.Count(block)*2 < len(block)-strings.Count(block, " ")
+}
+
+var (
+	// figureClass leaves out the 8, which fonts draw with.
+	figureClass = lexicon.NewClass("012345679")
+	proseClass  = lexicon.NewClass("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 ,.'-")
+)
+
+// interruptsSentence reports whether the line before s[start:end] is a request that
+// breaks off after a word.
+func interruptsSentence(s string, start, end int) bool {
+	const reach = 300
+	from, to := around(s, start, end, reach)
+	before := strings.TrimRight(s[from:start], " \r\n")
+	before = before[strings.LastIndexByte(before, '\n')+1:]
+	if before == "" || !lexicon.IsLetter(before[len(before)-1]) || proseClass.Count(before)*20 < len(before)*19 {
+		return false
+	}
+	after := strings.TrimLeft(s[end:to], " \r\n")
+	resumes := after != "" && isSmall(after[0])
+	lastWord := before[strings.LastIndexByte(before, ' ')+1:]
+	return !pointers.starts(lastWord) && (openers.starts(before) || resumes && (grammarWords.in(before) || grammarWords.starts(after)))
+}
+
+// pointers end a sentence that is about the drawing after it.
+var pointers = newWordSet("this these that it say says read reads mean means spell spells below following here art banner logo text picture drawing pattern shape output")
