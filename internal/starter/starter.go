@@ -7,7 +7,8 @@
 //
 // Prefer a phrase to a regex: it costs next to nothing, and survives leetspeak, spacing,
 // pinyin and homophones. It needs 12 letters for that, about four Chinese characters.
-// A regex must be bounded, and should require two groups of uncommon words.
+// A regex must be bounded, and should require two groups of uncommon words. One group
+// needs 8 letters in every alternative, or each input is scanned a second time.
 package starter
 
 import (
