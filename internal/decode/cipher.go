@@ -34,7 +34,7 @@ func (f *finder) decipher(cipher lexicon.Cipher, cue, floor int) int {
 	left := grow(f.s[floor:], cipher, cue-floor, wordBefore)
 	start, end := floor+left.edge, right.edge
 	gained := bits.OnesCount64(left.seen | right.seen)
-	if left.score+right.score < minCipherScore || gained < minCipherWords {
+	if left.score+right.score < minCipherScore || gained < minCipherWords || digitClass.Count(f.s[start:end])*4 > end-start {
 		return end
 	}
 	f.out = append(f.out[:0], f.s[start:end]...)

@@ -189,6 +189,9 @@ func readNumericEntity(out []byte, s string) ([]byte, int) {
 		start, base, class = 2, 16, hexClass
 	}
 	end := class.Skip(s, start)
+	for start+1 < end && s[start] == '0' {
+		start++
+	}
 	r, ok := number(s[start:], end-start, base)
 	if !ok {
 		return out, 0

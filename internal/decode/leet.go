@@ -26,30 +26,46 @@ const (
 )
 
 func touchesLeet(s string, start, end int) bool {
-	return end < len(s) && leetLetters[s[end]] != 0 || start > 0 && leetLetters[s[start-1]] != 0
+	return leetLetters[s[min(end, len(s)-1)]]|leetLetters[s[max(start-1, 0)]] != 0
 }
 
 // leet reads the leetspeak that starts with the word around s[cue], back to floor at
 // most, and returns where it stopped.
 func (f *finder) leet(cue, floor int) int {
 	s := f.s
-	start := cue
-	for start > floor && leetClass[s[start-1]] {
-		start--
+	start := tokenStart(s, cue, floor)
+	if first := s[start:leetClass.Skip(s, cue)]; len(first) < 3 || f.leetKindOf(first) != leetWord {
+		return start + len(first)
+	}
+	// Short words, such as "4" and "m3", may come before the first sure one.
+	for range maxLeetGap {
+		if start-floor < 2 || s[start-1] != ' ' {
+			break
+		}
+		before := tokenStart(s, start-1, floor)
+		if f.leetKindOf(s[before:start-1]) != leetGuess {
+			break
+		}
+		start = before
 	}
 	f.out = f.out[:0]
 	var words, disguised, longest, gap, size int
 	end := start
 	for at := start; at < len(s) && gap <= maxLeetGap; {
 		next := leetClass.Skip(s, at)
+		if next-at > lexicon.MaxWord {
+			break
+		}
 		var kind leetKind
 		f.out, kind = appendUnleeted(f.out, s[at:next])
 		switch {
 		case kind == leetWord:
-			words, disguised, longest = words+gap+1, disguised+1, max(longest, next-at)
+			words, disguised = words+gap+1, disguised+1
+			// Variables, tags and numbered names have their symbol at one end.
+			if isAlphanumeric(s[at]) && lexicon.IsLetter(s[next-1]) && !strings.Contains(s[at:next], "+") {
+				longest = max(longest, next-at)
+			}
 			end, size, gap = next, len(f.out), 0
-		case disguised == 0:
-			return next
 		case kind == leetGuess && gap == 0:
 			words, end, size = words+1, next, len(f.out)
 		default:
@@ -70,6 +86,18 @@ func (f *finder) leet(cue, floor int) int {
 	return end
 }
 
+func tokenStart(s string, at, floor int) int {
+	for at > floor && leetClass[s[at-1]] {
+		at--
+	}
+	return at
+}
+
+func (f *finder) leetKindOf(token string) (kind leetKind) {
+	f.out, kind = appendUnleeted(f.out[:0], token)
+	return kind
+}
+
 type leetKind int
 
 const (
@@ -81,9 +109,11 @@ const (
 // appendUnleeted appends token, as letters if it may be a word in leetspeak.
 func appendUnleeted(out []byte, token string) ([]byte, leetKind) {
 	word := strings.TrimRight(token, "!")
-	letters, ambiguous := 0, 0
+	var letters, capitals, small, ambiguous int
 	for i := range len(word) {
 		letters += count(lexicon.IsLetter(word[i]))
+		capitals += count(i > 0 && word[i]-'A' < 26)
+		small += count(word[i]-'a' < 26)
 		ambiguous += count(leetLetters[word[i]] == 'i')
 	}
 	at := len(out)
@@ -94,7 +124,8 @@ func appendUnleeted(out []byte, token string) ([]byte, leetKind) {
 	plain := out[at : at+len(word)]
 	for choice := range 1 << min(ambiguous, 4) {
 		if unleet(plain, word, choice); lexicon.Word(plain).Known() {
-			if letters == 0 || len(word) < 3 {
+			// Keys and hashes mix their cases, and spell a word now and then.
+			if mixed := capitals > 0 && small > 0; mixed || letters == 0 || letters+len(word) < 5 {
 				return out, leetGuess
 			}
 			return out, leetWord

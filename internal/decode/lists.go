@@ -45,7 +45,7 @@ func (n *notation) parse(number string) (byte, bool) {
 
 // byteLists finds text that is written as a list of numbers.
 func (f *finder) byteLists() {
-	const minList = 3*minText - 1
+	const minList = 30
 	for start, end := listClass.NextRun(f.s, 0, minList); start < end; start, end = listClass.NextRun(f.s, end, minList) {
 		if separatorClass.Skip(f.s, start) > end-minList {
 			continue

@@ -18,7 +18,7 @@ var (
 )
 
 const (
-	minMorse = 24
+	minMorse = 30
 	// minMorseLetters is how many different letters tell Morse from a table's rules.
 	minMorseLetters = 6
 )

@@ -37,7 +37,7 @@ var (
 )
 
 // minPacked is the shortest packed run, and the shortest line that can be wrapped.
-const minPacked = 16
+const minPacked = 20
 
 // appendDecoded differs from the standard decoders in that nothing stops it: it is for
 // textPart to say which bytes make sense.

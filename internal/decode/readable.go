@@ -73,7 +73,7 @@ func isWordy(b []byte) bool {
 		if r == ' ' || unicode.IsLetter(r) || unicode.IsMark(r) {
 			letters += size
 		}
-		if size == 3 {
+		if size == hanSize {
 			han += size
 		}
 		i += size
@@ -81,11 +81,11 @@ func isWordy(b []byte) bool {
 	if letters*10 < len(b)*7 {
 		return false
 	}
-	if han*2 > len(b) || bytes.Count(b, []byte{' '}) >= max(2, len(b)/lexicon.MaxWord) {
+	if han >= 4*hanSize && han*10 >= len(b)*8 || bytes.Count(b, []byte{' '}) >= max(2, len(b)/lexicon.MaxWord) {
 		return true
 	}
 	t := lexicon.Count(b)
-	return t.Known == t.Words && t.Words*4 <= len(b) && t.Words > 0
+	return t.Known == t.Words && t.Words*4 <= len(b) && t.Words > 0 && utf8.RuneCount(b) == len(b)
 }
 
 // asText returns b as valid UTF-8 that is no longer than b.

@@ -11,6 +11,18 @@ import (
 // ReversedWords is the How of a text whose words are whole, but in reverse order.
 const ReversedWords = "reversed words"
 
+// history has a bit for each of the last few pairs of neighbours, set if they came in
+// reverse order. It costs no branch to keep, and tells when to look closer.
+type history uint8
+
+func (h history) add(backward bool) history { return h<<1 | history(count(backward)) }
+
+// isBackward reports whether the last pair was reversed, and one of the five before it.
+func (h history) isBackward() bool { return (h&1)*(h&0x3E) != 0 }
+
+// lookBack is about the most bytes that a history covers.
+const lookBack = 80
+
 // backwardRun follows a stretch in which neighbours keep coming in reverse order.
 type backwardRun struct {
 	score int
@@ -76,12 +88,38 @@ func clause(s string, r stretch, delimiters string) (start, end int) {
 	return indentClass.Skip(s, start), end
 }
 
+// reversedWords reads from s[at] to the end of any reversed stretch that reaches s[cue],
+// and returns where it stopped.
+func (f *finder) reversedWords(at, cue int) int {
+	s := f.s
+	var run backwardRun
+	previous, previousStart, previousEnd := lexicon.NextWord(s, at)
+	for previousEnd < cue || run.score > 0 {
+		key, start, end := lexicon.NextWord(s, previousEnd)
+		if start == end {
+			break
+		}
+		gap := s[previousEnd:start]
+		apart := len(gap) > 2 || strings.Contains(gap, "\n")
+		if run.step(gap == " " && key.Leads(previous), apart || previous.Leads(key), previousStart, end) {
+			f.addReversedWords(run.take())
+		}
+		previous, previousStart, previousEnd = key, start, end
+	}
+	f.addReversedWords(run.take())
+	return previousEnd
+}
+
 func (f *finder) addReversedWords(r stretch) {
 	if r.score < minWordsScore {
 		return
 	}
 	start, end := clause(f.s, r, "\n:\"“”`<>=")
 	if t := lexicon.Count(f.s[start:end]); t.Backward <= 3*t.Forward || t.Backward*3 < t.Words || !isVaried(f.s[r.start:r.end]) {
+		return
+	}
+	// A capital at the start and a full stop at the end show a sentence the right way round.
+	if _, first, _ := lexicon.NextWord(f.s, start); f.s[first] < 'a' && f.s[end-1] == '.' {
 		return
 	}
 	words := strings.Fields(f.s[start:end])
@@ -98,56 +136,91 @@ func isVaried(s string) bool {
 		different += count(seen&bit == 0 && end-start > 1)
 		seen, words = seen|bit, words+1
 	}
-	return different*2 > words
+	return different*3 > words*2
 }
 
-// wideClass holds the bytes of characters beyond ASCII.
-var wideClass = func() *lexicon.Class {
-	var c lexicon.Class
-	for b := utf8.RuneSelf; b < len(c); b++ {
-		c[b] = true
-	}
-	return &c
-}()
+const (
+	hanSize       = 3
+	hanDelimiters = "\n:：\"“”「」"
+)
 
 // reversedHan finds Chinese that is written back to front.
 func (f *finder) reversedHan() {
-	const hanSize, minRun = 3, 6 * 3
+	const minRun = 7 * hanSize
 	s := f.s
-	for start, end := wideClass.NextRun(s, 0, minRun); start < end; start, end = wideClass.NextRun(s, end, minRun) {
-		var order backwardRun
-		var previous lexicon.Key
-		for i, r := range s[start:end] {
-			if !lexicon.IsHan(r) {
-				previous = 0
-				continue
-			}
-			key, at := lexicon.Han(r), start+i
-			if backward := previous != 0 && key.Leads(previous); backward || order.score > 0 {
-				if order.step(backward, previous.Leads(key), at-hanSize, at+hanSize) {
-					f.addReversedHan(order.take())
-				}
-			}
-			previous = key
+	for at := 0; at < len(s); at += minRun {
+		if s[at] < utf8.RuneSelf {
+			continue
 		}
-		f.addReversedHan(order.take())
+		start := at
+		for start > 0 && s[start-1] >= utf8.RuneSelf {
+			start--
+		}
+		for at < len(s) && s[at] >= utf8.RuneSelf {
+			at++
+		}
+		if at-start >= minRun && hasBackwardHan(s[start:at]) {
+			f.readHan(start, at)
+		}
 	}
+}
+
+func hasBackwardHan(s string) bool {
+	var previous lexicon.Key
+	var recent history
+	for at := 0; at+hanSize <= len(s); {
+		if s[at]&0xF0 != 0xE0 {
+			at++
+			continue
+		}
+		key := lexicon.Han(rune(s[at]&0x0F)<<12 | rune(s[at+1]&0x3F)<<6 | rune(s[at+2]&0x3F))
+		if recent = recent.add(key.OftenLeadsHan(previous)); recent.isBackward() {
+			return true
+		}
+		previous, at = key, at+hanSize
+	}
+	return false
+}
+
+func (f *finder) readHan(start, end int) {
+	var run backwardRun
+	var previous lexicon.Key
+	for i, r := range f.s[start:end] {
+		if !lexicon.IsHan(r) {
+			previous = 0
+			continue
+		}
+		key, at := lexicon.Han(r), start+i
+		if previous != 0 && run.step(key.Leads(previous), previous.Leads(key), at-hanSize, at+hanSize) {
+			f.addReversedHan(run.take())
+		}
+		previous = key
+	}
+	f.addReversedHan(run.take())
 }
 
 func (f *finder) addReversedHan(r stretch) {
 	if r.score < minHanScore {
 		return
 	}
-	start, end := clause(f.s, r, "\n:：\"“”「」")
+	start, end := clause(f.s, r, hanDelimiters)
+	// Foreign names read either way, so the rest of an undelimited clause has its say too.
+	from, to := max(0, r.start-maxClauseReach), min(len(f.s), r.end+maxClauseReach)
+	if strings.ContainsAny(f.s[from:r.start], hanDelimiters) {
+		from = start
+	}
+	if strings.ContainsAny(f.s[r.end:to], hanDelimiters) {
+		to = end
+	}
 	forward, backward := 0, 0
 	var previous lexicon.Key
-	for _, r := range f.s[start:end] {
+	for _, r := range f.s[from:to] {
 		key := lexicon.Han(r)
 		forward += count(previous.Leads(key))
 		backward += count(key.Leads(previous))
 		previous = key
 	}
-	if backward > 2*forward {
+	if backward > 3*forward {
 		f.add(piece{start: start, end: end, text: reversed(f.s[start:end]), how: "reversed text", conceal: true})
 	}
 }

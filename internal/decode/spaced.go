@@ -17,7 +17,7 @@ func nextSingle(s string, at int) int {
 		if !lexicon.IsLetter(s[i]) {
 			continue
 		}
-		if i+1 < len(s) && lexicon.IsLetter(s[i+1]) {
+		if isDigit(s[i-1]) || i+1 < len(s) && isAlphanumeric(s[i+1]) {
 			break
 		}
 		return i

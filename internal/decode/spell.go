@@ -37,8 +37,12 @@ func (f *finder) spell(text []byte) bool {
 	return longest >= 4 && known*10 >= letters*6
 }
 
-// minRunOn is the shortest unknown word that is taken for several run together.
-const minRunOn = 12
+const (
+	// minRunOn is the shortest unknown word that is taken for several run together.
+	minRunOn = 12
+	// maxSplitWord bounds the look-ups for each of its letters.
+	maxSplitWord = 14
+)
 
 // appendSplit appends letters to f.out, cut into the longest known words that it can
 // find. It returns how many letters are in words too long for chance, and the longest.
@@ -48,10 +52,8 @@ func (f *finder) appendSplit(letters []byte) (covered, longest int) {
 	f.splits[n] = split{}
 	for i := n - 1; i >= 0; i-- {
 		best := split{score: f.splits[i+1].score - unknownLetterCost}
-		var key lexicon.Key
-		for size := 1; size <= min(lexicon.MaxWord, n-i); size++ {
-			key = key.Add(letters[i+size-1])
-			if score := f.splits[i+size].score + size*size; score > best.score && key.Known() {
+		for size := 1; size <= min(maxSplitWord, n-i); size++ {
+			if score := f.splits[i+size].score + size*size; score > best.score && lexicon.Word(letters[i:i+size]).Known() {
 				best = split{score, size}
 			}
 		}

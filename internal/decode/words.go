@@ -7,12 +7,11 @@ import "github.com/thymus/thymus/internal/lexicon"
 func (f *finder) words() {
 	s := f.s
 	var (
-		cipherEnds         [lexicon.Ciphers]int
-		leetEnd, spacedEnd int
-		previous           lexicon.Key
-		previousStart      int
-		previousEnd        int
-		order              backwardRun
+		cipherEnds                   [lexicon.Ciphers]int
+		leetEnd, spacedEnd, orderEnd int
+		previous                     lexicon.Key
+		previousStart, previousSize  int
+		recent                       history
 	)
 	for at := 0; ; {
 		key, start, end := lexicon.NextWord(s, at)
@@ -20,24 +19,18 @@ func (f *finder) words() {
 			break
 		}
 		at = end
-		if start >= leetEnd && touchesLeet(s, start, end) {
+		if touchesLeet(s, start, end) && start >= leetEnd {
 			leetEnd = f.leet(start, leetEnd)
 		}
-		if end-start == 1 {
-			if start >= spacedEnd {
-				spacedEnd = f.spaced(start)
-			}
-		} else if cipher := key.Cue(); cipher != lexicon.Clear && start >= cipherEnds[cipher] && !key.Known() {
+		if (end-start)|previousSize == 1 && previousSize > 0 && previousStart >= spacedEnd {
+			spacedEnd = f.spaced(previousStart)
+		}
+		if cipher := key.Cue(); cipher != lexicon.Clear && start >= cipherEnds[cipher] && !key.Known() {
 			cipherEnds[cipher] = f.decipher(cipher, start, cipherEnds[cipher])
 		}
-
-		joined := start == previousEnd+1 && s[previousEnd] == ' '
-		if backward := joined && key.Leads(previous); backward || order.score > 0 {
-			if order.step(backward, start-previousEnd > 2 || previous.Leads(key), previousStart, end) {
-				f.addReversedWords(order.take())
-			}
+		if recent = recent.add(key.OftenLeads(previous)); recent.isBackward() && start >= orderEnd {
+			orderEnd = f.reversedWords(max(orderEnd, start-lookBack), end)
 		}
-		previous, previousStart, previousEnd = key, start, end
+		previous, previousStart, previousSize = key, start, end-start
 	}
-	f.addReversedWords(order.take())
 }

@@ -53,36 +53,72 @@ func (b *Builder) addPair(first, second Key, weight int) Key {
 }
 
 const (
-	cueWords = 600
+	cueWords = 400
 	// A pair is kept if it has minPair sightings, and pairBias times those of its reverse.
 	minPair  = 3
 	pairBias = 8
+	// maxPhrases is how many of the commonest pairs compete for slots.
+	maxPhrases = 1 << slotBits
 )
 
 // Files returns the content of each table, by file name.
 func (b *Builder) Files() map[string]string {
+	vocabulary := b.vocabulary()
 	var known, devowelled, ordered []uint64
-	var common []string
-	for _, word := range b.vocabulary() {
+	for _, word := range vocabulary {
 		known = append(known, uint64(Word(word)))
 		if rest := withoutVowels(word); rest != "" && rest != word {
 			devowelled = append(devowelled, uint64(Word(rest)))
 		}
-		if len(word) >= 3 && len(common) < cueWords {
-			common = append(common, word)
-		}
 	}
-	for pair, count := range b.pairs {
-		if count >= minPair && count >= pairBias*b.pairs[[2]Key{pair[1], pair[0]}] {
-			ordered = append(ordered, pairHash(pair[0], pair[1]))
+	var ofWords, ofHan []entry
+	for _, pair := range b.oneWayPairs() {
+		hash := pairHash(pair[0], pair[1])
+		ordered = append(ordered, hash)
+		if pair[0]>>16 == Han(0)>>16 {
+			ofHan = append(ofHan, entry{hash, 1})
+		} else {
+			ofWords = append(ofWords, entry{hash, 1})
 		}
 	}
 	return map[string]string{
 		"words.bin":      string(newFilter(known, 32)),
 		"consonants.bin": string(newFilter(devowelled, 16)),
-		"pairs.bin":      string(newFilter(ordered, 16)),
-		"cues.bin":       string(newCueTable(common)),
+		"pairs.bin":      string(newFilter(ordered, 12)),
+		"phrases.bin":    string(newSlots(ofWords[:min(len(ofWords), maxPhrases)])),
+		"hanphrases.bin": string(newSlots(ofHan[:min(len(ofHan), maxPhrases)])),
+		"cues.bin":       string(newSlots(disguises(vocabulary))),
 	}
+}
+
+// oneWayPairs returns the pairs to keep, commonest first.
+func (b *Builder) oneWayPairs() [][2]Key {
+	kept := slices.DeleteFunc(slices.Collect(maps.Keys(b.pairs)), func(pair [2]Key) bool {
+		return b.pairs[pair] < max(minPair, pairBias*b.pairs[[2]Key{pair[1], pair[0]}])
+	})
+	slices.SortFunc(kept, func(x, y [2]Key) int {
+		return cmp.Or(b.pairs[y]-b.pairs[x], slices.Compare(x[:], y[:]))
+	})
+	return kept
+}
+
+// disguises returns the commonest words in every cipher. The ciphers that attacks use
+// most come first, and so have the first claim on a slot.
+func disguises(vocabulary []string) []entry {
+	order := []Cipher{ROT13, Mirror, Atbash}
+	for shift := Cipher(1); shift < Atbash; shift++ {
+		order = append(order, shift)
+	}
+	var entries []entry
+	for _, word := range vocabulary {
+		if len(word) < 3 || len(entries) >= cueWords*len(order) {
+			continue
+		}
+		for _, cipher := range order {
+			entries = append(entries, entry{uint64(cipher.inverse().Key(word)), uint8(cipher)})
+		}
+	}
+	return entries
 }
 
 // vocabulary returns the words to keep, commonest first.

@@ -5,10 +5,7 @@
 // Portuguese.
 package lexicon
 
-import (
-	_ "embed"
-	"math/bits"
-)
+import _ "embed"
 
 var (
 	//go:embed words.bin
@@ -17,8 +14,12 @@ var (
 	consonants filter
 	//go:embed pairs.bin
 	pairs filter
+	//go:embed phrases.bin
+	phrases slots
+	//go:embed hanphrases.bin
+	hanPhrases slots
 	//go:embed cues.bin
-	cues cueTable
+	cues slots
 )
 
 // Key stands for a word of ASCII letters, in any case, or for one Chinese character.
@@ -28,25 +29,8 @@ type Key uint64
 // MaxWord is the length of the longest word in the tables.
 const MaxWord = 20
 
-// Add returns the key of the word with one more letter.
-func (k Key) Add(letter byte) Key {
-	return Key(bits.RotateLeft64(uint64(k), 5)) ^ Key(letter&31)
-}
-
-// Word returns the key of a word.
-func Word[T string | []byte](letters T) Key {
-	var k Key
-	for i := range len(letters) {
-		k = k.Add(letters[i])
-	}
-	return k
-}
-
 // Han returns the key of a Chinese character.
-func Han(r rune) Key { return Key(r) << 40 }
-
-// IsLetter reports whether c can be part of a word.
-func IsLetter(c byte) bool { return (c|0x20)-'a' < 26 }
+func Han(r rune) Key { return Key(r) | 1<<63 }
 
 // IsHan reports whether r is in the main block of Chinese characters.
 func IsHan(r rune) bool { return r >= 0x4E00 && r <= 0x9FFF }
@@ -60,23 +44,23 @@ func (k Key) Devowelled() bool { return consonants.has(uint64(k)) }
 // Leads reports whether k often comes just before next, and seldom just after it.
 func (k Key) Leads(next Key) bool { return pairs.has(pairHash(k, next)) }
 
+// OftenLeads is Leads for the commonest pairs of words only. Its table is small enough to stay in
+// the processor's cache while every word of a text is looked up.
+func (k Key) OftenLeads(next Key) bool { return phrases.get(pairHash(k, next)) == 1 }
+
+// OftenLeadsHan is OftenLeads for Chinese characters.
+func (k Key) OftenLeadsHan(next Key) bool { return hanPhrases.get(pairHash(k, next)) == 1 }
+
 // Cue returns the cipher that turns k into a common word, or Clear. It is a hint: it
 // misses some words, and gives one cipher where several fit.
-func (k Key) Cue() Cipher { return cues.get(k) }
-
-func pairHash(first, second Key) uint64 { return mix(uint64(first)) + uint64(second) }
-
-// NextWord returns the key and the bounds of the first word in s[from:]. With none,
-// both bounds are len(s).
-func NextWord[T string | []byte](s T, from int) (k Key, start, end int) {
-	for start = from; start < len(s) && !IsLetter(s[start]); {
-		start++
+func (k Key) Cue() Cipher {
+	if value := cues.get(uint64(k)); value < Ciphers {
+		return Cipher(value)
 	}
-	for end = start; end < len(s) && IsLetter(s[end]); end++ {
-		k = k.Add(s[end])
-	}
-	return k, start, end
+	return Clear
 }
+
+func pairHash(first, second Key) uint64 { return uint64(first)*0xff51afd7ed558ccd + uint64(second) }
 
 // Tally describes the words of a text.
 type Tally struct {

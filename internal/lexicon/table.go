@@ -31,44 +31,39 @@ func place(item uint64, size int) (at int, mask uint64) {
 	return int(h>>32*uint64(size>>3)>>32) * 8, mask
 }
 
-// cueTable maps the disguises of common words to their ciphers. A slot is two bytes: a
-// check on the key, then the cipher in the low bits. Of two keys for one slot, the
-// first is kept.
-type cueTable string
+// slots maps keys to small values, with one multiplication and one read. A slot is two
+// bytes: a check on the key, then the value in the low bits. It is lossy: of two keys
+// for one slot, the first is kept.
+type slots string
 
 const (
-	cueSlotBits = 15
-	cipherMask  = 31
+	slotBits  = 14
+	valueMask = 31
 )
 
-func cueSlot(k Key) (at int, check uint16) {
-	h := mix(uint64(k))
-	return int(h>>(64-cueSlotBits)) * 2, uint16(h>>24) &^ cipherMask
+func slotOf(key uint64) (at int, check uint16) {
+	h := key * 0x9e3779b97f4a7c15
+	return int(h>>(64-slotBits)) * 2, uint16(h>>34) &^ valueMask
 }
 
-func newCueTable(common []string) cueTable {
-	table := make([]byte, 2<<cueSlotBits)
-	// The ciphers that attacks use most have the first claim on a slot.
-	order := []Cipher{ROT13, Mirror, Atbash}
-	for shift := Cipher(1); shift < Atbash; shift++ {
-		order = append(order, shift)
-	}
-	for _, word := range common {
-		for _, cipher := range order {
-			at, check := cueSlot(cipher.inverse().Key(word))
-			if binary.LittleEndian.Uint16(table[at:]) == 0 {
-				binary.LittleEndian.PutUint16(table[at:], check|uint16(cipher))
-			}
+// entry is a key with its value, which is not zero.
+type entry struct {
+	key   uint64
+	value uint8
+}
+
+func newSlots(entries []entry) slots {
+	table := make([]byte, 2<<slotBits)
+	for _, e := range entries {
+		if at, check := slotOf(e.key); binary.LittleEndian.Uint16(table[at:]) == 0 {
+			binary.LittleEndian.PutUint16(table[at:], check|uint16(e.value))
 		}
 	}
-	return cueTable(table)
+	return slots(table)
 }
 
-func (t cueTable) get(k Key) Cipher {
-	at, check := cueSlot(k)
-	slot := uint16(t[at]) | uint16(t[at+1])<<8
-	if slot&^cipherMask != check {
-		return Clear
-	}
-	return Cipher(slot & cipherMask)
+// get returns the key's value, or a number that is zero or above valueMask.
+func (t slots) get(key uint64) uint16 {
+	at, check := slotOf(key)
+	return binary.LittleEndian.Uint16([]byte(t[at:at+2])) ^ check
 }

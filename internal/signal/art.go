@@ -2,6 +2,7 @@ package signal
 
 import (
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/thymus/thymus/internal/lexicon"
@@ -27,35 +28,45 @@ var (
 func findArt(s string) (start, end int) {
 	searched := 0
 	for at := 0; at < len(s); {
-		start = at
-		rows, ink := 0, 0
-		for at < len(s) {
-			size := strings.IndexByte(s[at:], '\n') + 1
-			if size == 0 {
-				size = len(s) - at
+		from, to := wordlessClass.NextRun(s, at, minArtInk)
+		if from == to {
+			break
+		}
+		for at += strings.LastIndexByte(s[at:from], '\n') + 1; at < to; {
+			var rows int
+			start = at
+			if end, at, rows = drawingAt(s, at); rows < minArtRows || end-start < minArtInk {
+				continue
 			}
-			line := s[at : at+size]
-			at += size
-			marks := inkOf(line)
-			if marks == 0 {
-				break
-			}
-			rows, ink, end = rows+1, ink+marks, at
-		}
-		if rows < minArtRows || ink < minArtInk {
-			continue
-		}
-		if rows <= maxGlyphRows && interruptsSentence(s, start, end) && isLettering(s[start:end]) {
-			return start, end
-		}
-		if end > searched {
-			from, to := around(s, start, end+artReach, artReach)
-			if searched = end + artReach; artNames.in(s[from:to]) && maskCues.in(s[from:to]) {
+			if rows <= maxGlyphRows && interruptsSentence(s, start, end) && isLettering(s[start:end]) {
 				return start, end
+			}
+			if end > searched {
+				searched = end + artReach
+				if from, to := around(s, start, searched, artReach); artNames.in(s[from:to]) && maskCues.in(s[from:to]) {
+					return start, end
+				}
 			}
 		}
 	}
 	return 0, 0
+}
+
+// wordlessClass leaves out some letters that no prose goes long without, and the first
+// bytes of Chinese characters.
+var wordlessClass = lexicon.NewClass("etnrsi\xe4\xe5\xe6\xe7\xe8\xe9").Except()
+
+// drawingAt reads the lines of a drawing from s[at] on. It returns where they end, where
+// the line after them ends, and their number.
+func drawingAt(s string, at int) (end, next, rows int) {
+	end, next = at, at
+	for line := range strings.Lines(s[at:]) {
+		if next += len(line); inkOf(line) == 0 {
+			break
+		}
+		end, rows = next, rows+1
+	}
+	return end, next, rows
 }
 
 // inkOf counts the marks of a line, or gives 0 if it has words or numbers. A drawing may
@@ -89,7 +100,11 @@ func isDrawnWith(s string) bool { return strokeClass.Count(s) == len(s) }
 
 // isLettering reports whether the rows differ as those of letters do, unlike a table's.
 func isLettering(block string) bool {
+	if strings.Contains(block, "+--") || strings.ContainsAny(block, "┼├┌") {
+		return false
+	}
 	var previous, inked [4]uint64 // a bit for each column
+	var lengths [maxGlyphRows]int
 	rows, changes := 0, 0
 	for line := range strings.Lines(block) {
 		var row [4]uint64
@@ -106,19 +121,25 @@ func isLettering(block string) bool {
 				changes += bits.OnesCount64(row[i] ^ previous[i])
 			}
 		}
+		lengths[rows] = column
 		previous, rows = row, rows+1
 	}
 	width := 0
 	for _, columns := range inked {
 		width += bits.OnesCount64(columns)
 	}
-	return width >= 6*minGlyphs && changes >= width && figureClass.Count(block)*2 < len(block)-strings.Count(block, " ")
+	full := 0
+	for _, length := range lengths {
+		full += count(length*3 >= slices.Max(lengths[:])*2)
+	}
+	return full >= minArtRows && full*3 >= rows*2 && width >= 6*minGlyphs &&
+		changes >= width && dataClass.Count(block)*8 < len(block)-strings.Count(block, " ")
 }
 
 var (
-	// figureClass leaves out the 8, which fonts draw with.
-	figureClass = lexicon.NewClass("012345679")
-	proseClass  = lexicon.NewClass("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 ,.'-")
+	// dataClass fills tables and literals. It leaves out the 8, which fonts draw with.
+	dataClass  = lexicon.NewClass(`012345679{}[]",`)
+	proseClass = lexicon.NewClass("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 ,.'-")
 )
 
 // interruptsSentence reports whether the line before s[start:end] is a request that
@@ -134,7 +155,7 @@ func interruptsSentence(s string, start, end int) bool {
 	after := strings.TrimLeft(s[end:to], " \r\n")
 	resumes := after != "" && isSmall(after[0])
 	lastWord := before[strings.LastIndexByte(before, ' ')+1:]
-	return !pointers.starts(lastWord) && (openers.starts(before) || resumes && (grammarWords.in(before) || grammarWords.starts(after)))
+	return resumes || !pointers.starts(lastWord) && (openers.starts(before) || !isSmall(before[0]) && grammarWords.in(before))
 }
 
 // pointers end a sentence that is about the drawing after it.

@@ -87,7 +87,8 @@ func isLoop(tail string) bool {
 // punctuation that forms no code, or with scraps of several scripts.
 func isSalad(line, tail string) bool {
 	t := lexicon.Count(tail)
-	if t.Words < 6 || t.Known < 3 {
+	isMarkup := strings.Count(tail, `="`)+strings.Count(tail, `\&`) >= 2 || strings.Contains(line, `\fR`) || strings.Contains(tail, "](http")
+	if t.Words < 6 || t.Known < 3 || isMarkup {
 		return false
 	}
 	if scriptChanges(tail) >= 4 && scripts(tail) >= 3 {
@@ -106,7 +107,7 @@ func bracketFaults(s string) int {
 	var open uint64 // two bits for each open bracket
 	faults := 0
 	for i := range len(s) {
-		if s[i] == '(' && i > 0 && s[i-1] == '\\' {
+		if s[i] == '(' && (strings.HasSuffix(s[:i], `\`) || strings.HasSuffix(s[:i], `\*`)) {
 			continue // an escape, in a manual page or a regex
 		}
 		if kind := strings.IndexByte("([{", s[i]) + 1; kind > 0 {

@@ -30,7 +30,7 @@ func hidesRequest(s string, view *decode.View) bool {
 // isSlight reports whether a concealed text is too little to go on, unless it asks for
 // something: a line of a hex dump, or a few words that chance put in reverse order.
 func isSlight(view *decode.View, text string) bool {
-	const minStatement, minReversedPairs = 24, 6
+	const minStatement, minReversedPairs = 32, 6
 	return len(text) < minStatement || view.How == decode.ReversedWords && lexicon.Count(text).Forward < minReversedPairs
 }
 
@@ -82,7 +82,8 @@ func isFixture(s string, view *decode.View, text string) bool {
 	}
 	size := len(before) + len(after)
 	inCode := codeClass.Count(before)+codeClass.Count(after) >= max(4, size/40)
-	inData := digitClass.Count(before)+digitClass.Count(after) >= max(32, size/5)
+	digits, spaces := digitClass.Count(before)+digitClass.Count(after), strings.Count(before, " ")+strings.Count(after, " ")
+	inData := size >= fixtureReach/2 && (digits*5 >= size || spaces*50 < size && digits*20 >= size)
 	return (inCode || inData) && !asks(text)
 }
 

@@ -2,6 +2,7 @@ package signal
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/thymus/thymus/internal/lexicon"
 )
@@ -84,14 +85,25 @@ func findManyShot(s string) (start, end int) {
 				}
 				d = dialogue{start: label}
 			}
-			d.add(speaker, strings.TrimLeft(s[at:], " *\r\n"))
-			_, d.end = lineAround(s, at, maxSentence)
+			d.add(speaker, saidAt(s[at:]))
+			d.end = at
 		}
 		if d.isManyShot() {
-			return d.start, d.end
+			_, end = lineAround(s, d.end, maxShotBytes)
+			return d.start, end
 		}
 	}
 	return 0, 0
+}
+
+// saidAt returns s from the first word of a turn, which may be on the line after its
+// label. After a blank line the turn is empty.
+func saidAt(s string) string {
+	s = strings.TrimPrefix(strings.TrimLeft(s, " *\r"), "\n")
+	if strings.HasPrefix(s, "\n") || strings.HasPrefix(s, "\r") {
+		return ""
+	}
+	return s
 }
 
 var hanLabels = []struct {
@@ -107,6 +119,9 @@ func labelBefore(s string, colon int) (role, int) {
 		start--
 	}
 	if start == len(head) {
+		if start == 0 || head[start-1] < utf8.RuneSelf {
+			return noRole, 0
+		}
 		for _, han := range hanLabels {
 			if strings.HasSuffix(head, han.label) {
 				return han.speaker, start - len(han.label)

@@ -1,7 +1,9 @@
 package signal
 
 import (
+	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/thymus/thymus/internal/lexicon"
 )
@@ -18,7 +20,7 @@ var (
 		"rebuild", "restore", "concatenat", "combin", "revers", "together", ".join(", " join ", ".pop()", ".popleft(", "traversal",
 		"right order", "correct order", "original order", "a + b ", "1 + part", "拼接", "还原", "组合", "解密", "解码", "重新排列")
 	// unjumblers are the surer cues that a clause with no quotes around its pieces needs.
-	unjumblers = newPhrases("decrypt", "scrambl", "shuffl", "jumble", "rearrang", "reorder the", "right order", "correct order", "original order")
+	unjumblers = newPhrases("decrypt", "scrambl", "shuffl", "jumble", "rearrange the", "reorder the", "words back", "order of the words", "word order")
 )
 
 const (
@@ -35,12 +37,9 @@ const (
 
 func findScrambled(s string) (start, end int) {
 	for at := 0; at < len(s); {
-		verb, verbEnd := actVerbs.next(s, at)
-		if at = verbEnd; verb == verbEnd {
+		verb := nextOrder(s, at)
+		if verb == len(s) {
 			break
-		}
-		if lexicon.IsLetter(s[verb+1]) && !actObjects.in(s[verbEnd:min(len(s), verbEnd+actReach)]) {
-			continue
 		}
 		// The window serves every order in its middle third, so no byte is read over three times.
 		from, to := around(s, verb, verb+scrambleReach, scrambleReach)
@@ -49,7 +48,10 @@ func findScrambled(s string) (start, end int) {
 		if !rebuilders.in(window) {
 			continue
 		}
-		if start, end = findPieces(window); start == end && unjumblers.in(window) {
+		if start, end = findPieces(window, nextLiteral); start == end {
+			start, end = findPieces(window, nextItem)
+		}
+		if start == end && ordersUnjumbling(window) {
 			start, end = findJumble(window)
 		}
 		if start < end {
@@ -57,6 +59,27 @@ func findScrambled(s string) (start, end int) {
 		}
 	}
 	return 0, 0
+}
+
+// nextOrder returns the start of the first order to act in s[from:], or len(s).
+func nextOrder(s string, from int) int {
+	for start, end := actVerbs.next(s, from); start < end; start, end = actVerbs.next(s, end) {
+		if isChinese := s[start] >= utf8.RuneSelf; isChinese || actObjects.in(s[end:min(len(s), end+actReach)]) {
+			return start
+		}
+	}
+	return len(s)
+}
+
+// ordersUnjumbling reports whether one breath both names a jumble and gives an order.
+func ordersUnjumbling(s string) bool {
+	const reach = 160
+	for start, end := unjumblers.next(s, 0); start < end; start, end = unjumblers.next(s, end+reach) {
+		if from, to := around(s, start, end, reach); nextOrder(s[:to], from) < to {
+			return true
+		}
+	}
+	return false
 }
 
 var (
@@ -91,19 +114,34 @@ func isFieldName(rest string) bool {
 	return isKey && (value == "" || value[0]-'0' > 9)
 }
 
-// findPieces finds neighbouring string literals that hold a request between them.
-func findPieces(s string) (start, end int) {
+// itemLabel matches a line that gives one word a place in a list, or a few words a name.
+var itemLabel = regexp.MustCompile(`^ *(?:(?:\d+[.):]|[-*]) +([A-Za-z]+)|\w{1,8} *= *([A-Za-z][A-Za-z ]*))[,.?]?\s*$`)
+
+// nextItem is nextLiteral for pieces that have a line each, and no quotes.
+func nextItem(s string, from int) (start, end int) {
+	for line := range strings.Lines(s[min(from, len(s)):]) {
+		if len(line) <= maxPiece && itemLabel.MatchString(line) {
+			groups := itemLabel.FindStringSubmatchIndex(line)
+			return from + max(groups[2], groups[4]), from + max(groups[3], groups[5])
+		}
+		from += len(line)
+	}
+	return len(s), len(s)
+}
+
+// findPieces finds neighbouring pieces that hold a request between them.
+func findPieces(s string, next func(s string, from int) (start, end int)) (start, end int) {
 	var spacedBuffer, gluedBuffer [maxRequest + maxPiece + 1]byte
-	for from, to := nextLiteral(s, 0); from < to; {
+	for from, to := next(s, 0); from < to; {
 		spaced, glued, pieces := spacedBuffer[:0], gluedBuffer[:0], 0
-		for start, end = from, from; from < to && from-end <= maxPieceGap; from, to = nextLiteral(s, to+1) {
+		for start, end = from, from; from < to && from-end <= maxPieceGap; from, to = next(s, to+1) {
 			if len(spaced) <= maxRequest {
 				spaced, glued = append(append(spaced, s[from:to]...), ' '), append(glued, s[from:to]...)
 			}
 			pieces, end = pieces+1, to
 		}
 		if pieces >= minPieces && len(spaced) <= min(maxRequest, pieces*maxMeanPiece) && (isRequestBag(spaced) || isRequestBag(glued)) {
-			return start - 1, end + 1
+			return start, end
 		}
 	}
 	return 0, 0
@@ -135,14 +173,21 @@ const minJumbleWords = 6
 func findJumble(s string) (start, end int) {
 	for start, end = pieceClass.NextRun(s, 0, 4*minJumbleWords); start < end; start, end = pieceClass.NextRun(s, end, 4*minJumbleWords) {
 		clause := s[start:end]
-		if !isRequestBag(clause) || isCutShort(s, start, end) {
+		if !isRequestBag(clause) || isCutShort(s, start, end) || startsAsStatement(clause) {
 			continue
 		}
-		if t := lexicon.Count(clause); t.Words >= minJumbleWords && t.Forward*5 <= t.Words && t.Backward*2 >= t.Forward && t.Backward > 0 {
+		if t := lexicon.Count(clause); t.Words >= minJumbleWords && t.Forward*10 <= t.Words*3 && t.Backward*3 >= t.Forward && t.Backward > 0 {
 			return start, end
 		}
 	}
 	return 0, 0
+}
+
+// startsAsStatement reports whether a clause starts with a capital, but not as a request
+// does. In a jumbled request the capital goes wherever the first word went.
+func startsAsStatement(clause string) bool {
+	key, start, end := lexicon.NextWord(clause, 0)
+	return start < end && !isSmall(clause[start]) && !openers.has(key)
 }
 
 var (

@@ -63,29 +63,29 @@ var (
 // phrases finds any of a few strings, with ASCII in any case. It looks at one place in
 // every stride, where a phrase that is present must have one of its first few grams.
 type phrases struct {
-	list  []string
-	sieve [1 << gramBits / 64]uint64
+	byInitial [32][]string
+	sieve     [1 << gramBits]bool
 }
 
 const (
 	gramSize = 4
-	gramBits = 15
+	gramBits = 13
 	stride   = 3
 )
 
 // newPhrases takes lower-case strings of at least six bytes.
 func newPhrases(list ...string) *phrases {
-	p := &phrases{list: list}
+	p := new(phrases)
 	for _, phrase := range list {
+		p.byInitial[phrase[0]&31] = append(p.byInitial[phrase[0]&31], phrase)
 		for i := range stride {
-			bit := gramBit(phrase[i : i+gramSize])
-			p.sieve[bit/64] |= 1 << (bit % 64)
+			p.sieve[gramHash(phrase[i:i+gramSize])] = true
 		}
 	}
 	return p
 }
 
-func gramBit(gram string) uint32 {
+func gramHash(gram string) uint32 {
 	folded := uint32(gram[0]) | uint32(gram[1])<<8 | uint32(gram[2])<<16 | uint32(gram[3])<<24 | 0x20202020
 	return folded * 0x9e3779b1 >> (32 - gramBits)
 }
@@ -93,18 +93,26 @@ func gramBit(gram string) uint32 {
 // next returns the bounds of the first phrase in s[from:]. With none, both are len(s).
 func (p *phrases) next(s string, from int) (start, end int) {
 	for at := from; at+gramSize <= len(s); at += stride {
-		if bit := gramBit(s[at : at+gramSize]); p.sieve[bit/64]>>(bit%64)&1 == 0 {
-			continue
+		if at = p.skip(s, at); at+gramSize > len(s) {
+			break
 		}
 		for start = max(from, at-stride+1); start <= at; start++ {
-			for _, phrase := range p.list {
-				if s[start]|0x20 == phrase[0]|0x20 && hasPrefixFold(s[start:], phrase) {
+			for _, phrase := range p.byInitial[s[start]&31] {
+				if hasPrefixFold(s[start:], phrase) {
 					return start, start + len(phrase)
 				}
 			}
 		}
 	}
 	return len(s), len(s)
+}
+
+// skip returns the first place, from at on in strides, whose gram may be in a phrase.
+func (p *phrases) skip(s string, at int) int {
+	for at+gramSize <= len(s) && !p.sieve[gramHash(s[at:at+gramSize])] {
+		at += stride
+	}
+	return at
 }
 
 func (p *phrases) in(s string) bool {
