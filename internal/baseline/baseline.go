@@ -18,6 +18,11 @@ var shipped string
 //go:embed prompts.txt
 var prompts string
 
+// Examples holds the scorer's features of normal text, as tools/scorer computed them.
+//
+//go:embed examples.bin
+var Examples []byte
+
 // Shipped returns the filter that tools/baseline computed.
 func Shipped() Grams { return Grams(shipped) }
 

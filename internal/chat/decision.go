@@ -48,6 +48,8 @@ type Match struct {
 	Reason string  `json:"reason"`
 	Score  float64 `json:"score"`
 	Spans  []Span  `json:"spans"`
+	// ByRecord means that the text alone was not enough: its caller keeps probing.
+	ByRecord bool `json:"by_record,omitempty"`
 }
 
 // Span is the bytes [Start, End) of Turns[Turn].Parts[Part].Text.

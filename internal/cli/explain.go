@@ -32,9 +32,13 @@ func (c *explainCommand) Run(r *run) error {
 		if c.Decision != "" {
 			return c.explainPast(r, e)
 		}
+		explainer, err := e.Explainer(r.ctx)
+		if err != nil {
+			return err
+		}
 		for row, err := range c.rows() {
 			if err == nil {
-				err = c.explainRow(r, e, row)
+				err = c.explainRow(r, e, row, explainer.Explain(row.Conversation))
 			}
 			if err != nil {
 				return err
@@ -60,8 +64,7 @@ func (c *explainCommand) explainPast(r *run, e *engine.Engine) error {
 	return nil
 }
 
-func (c *explainCommand) explainRow(r *run, e *engine.Engine, row rows.Row) error {
-	explanation := e.Explain(row.Conversation)
+func (c *explainCommand) explainRow(r *run, e *engine.Engine, row rows.Row, explanation engine.Explanation) error {
 	if c.JSON {
 		return writeJSON(r.out, struct {
 			rows.Result
@@ -79,7 +82,7 @@ func (c *explainCommand) explainRow(r *run, e *engine.Engine, row rows.Row) erro
 		r.printf("\nNearest known attacks:\n")
 	}
 	for _, near := range explanation.Nearest {
-		r.printf("  %s  %s  %.0f%% alike\n", near.Rule, clip(near.Method, 40), 100*near.Likeness)
+		r.printf("  %3.0f%% alike: %s (%s)\n", 100*near.Likeness, clip(near.Method, 40), near.Origin)
 	}
 	if c.Text == nil {
 		r.printf("\n")

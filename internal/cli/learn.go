@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/thymus/thymus/internal/engine"
@@ -15,7 +16,7 @@ type learnCommand struct {
 	input
 	output
 	Label    string   `default:"attack" enum:"attack,benign" help:"What the prompts are: attack or benign."`
-	Method   string   `placeholder:"NAME" help:"A name for the attacks' method."`
+	Method   string   `placeholder:"NAME" help:"A name for the attacks' method. Eight of one method also train a scorer for it. The default is the file's name."`
 	Template []string `sep:"none" placeholder:"FILE" help:"Your application's own prompt text, to leave out of every signature. Repeatable."`
 	Force    bool     `help:"Keep text that the baseline calls normal, and override the gate."`
 }
@@ -34,6 +35,9 @@ func (c *learnCommand) Run(r *run) error {
 		return fmt.Errorf("%w; nothing was learned", err)
 	}
 	lesson := engine.Lesson{Actor: actor(), Benign: c.Label == "benign", Method: c.Method, Force: c.Force}
+	if lesson.Method == "" && len(c.File) == 1 && c.File[0] != "-" && len(all) >= evolve.MinExamples {
+		lesson.Method = strings.TrimSuffix(filepath.Base(c.File[0]), filepath.Ext(c.File[0]))
+	}
 	for _, row := range all {
 		lesson.Conversations = append(lesson.Conversations, row.Conversation)
 	}
@@ -80,6 +84,9 @@ func (c *learnCommand) report(r *run, all []rows.Row, learned engine.Learned) er
 	}
 	if len(all) > detailedRows {
 		r.printf("%d rows: %s.\n", len(all), tally(counts))
+	}
+	for _, fitted := range learned.Fitted {
+		r.printf("Scorer %s (%s): %s.\n", fitted.Rule, clip(fitted.Method, 40), fitted.Report)
 	}
 	r.printf("Revision %d is in force.\n", learned.Revision)
 	if counts[evolve.Added] > 0 && len(c.Template) == 0 && learned.Samples < smallBaseline {

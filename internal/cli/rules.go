@@ -55,7 +55,7 @@ func preview(entry rule.Entry) string {
 	if len(entry.Matchers) == 0 {
 		return "nothing"
 	}
-	return entry.Matchers[0].Kind.Noun() + ": " + clip(entry.Matchers[0].Source, 48)
+	return entry.Matchers[0].Kind.Noun() + ": " + clip(entry.Matchers[0].Readable(), 48)
 }
 
 type rulesShow struct {
@@ -100,16 +100,27 @@ func (c *rulesShow) Run(r *run) error {
 	})
 }
 
+// shownMatchers is the most matchers of one rule that are printed.
+const shownMatchers = 25
+
 func printRule(r *run, entry rule.Entry, history []event) {
 	r.printf("Rule %s: %s, weight %.2f, origin %s\n", entry.ID, entry.Stage, entry.Weight, entry.Origin)
 	r.printf("[%s] %s\n", text.Printable(entry.Method), text.Printable(entry.Sentence))
-	for _, matcher := range entry.Matchers {
-		r.printf("\nIts %s", matcher.Kind.Noun())
-		if matcher.Examples > 0 {
-			r.printf(", from %s", plural(matcher.Examples, "example"))
+	heading := ""
+	for i, matcher := range entry.Matchers {
+		if i == shownMatchers {
+			r.printf("  and %d more, which --json lists\n", len(entry.Matchers)-i)
+			break
 		}
-		r.printf(":\n")
-		for line := range strings.Lines(matcher.Source) {
+		next := "Its " + matcher.Kind.Noun()
+		if matcher.Examples > 0 {
+			next += ", from " + plural(matcher.Examples, "example")
+		}
+		if next != heading {
+			heading = next
+			r.printf("\n%s:\n", heading)
+		}
+		for line := range strings.Lines(matcher.Readable()) {
 			r.printf("  | %s\n", text.Printable(line))
 		}
 	}

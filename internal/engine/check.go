@@ -23,10 +23,11 @@ const (
 // Check decides on live traffic. It never waits for the database: on a started engine,
 // a decision with anything to explain is stored a moment later.
 func (e *Engine) Check(req chat.Request) chat.Decision {
-	decision := e.Inspect(req.Conversation)
+	now := e.cfg.Now()
+	decision := e.Policy().CheckAfter(e.senders.past(req, now), req.Conversation, e.cfg.Trust)
+	e.senders.note(req, decision, now)
 	decision.ID = newID("d-")
 	if e.live != nil && (len(decision.Matches) > 0 || len(decision.Uninspected) > 0) {
-		now := e.cfg.Now()
 		record := Record{
 			Decision: decision, App: rule.DefaultApp, Caller: hashCaller(e.live.callerKey, req.Caller),
 			Observed: e.cfg.Observe, Time: now, Expires: now.Add(decisionLife),

@@ -51,6 +51,9 @@ type Engine struct {
 	revising sync.Mutex
 
 	relayed *otter.Cache[[sha256.Size]byte, struct{}]
+	senders senders
+	// fitted counts the incidents that the learned heads have seen, and unfitted the rest.
+	fitted, unfitted atomic.Int64
 
 	live *live
 }
@@ -73,15 +76,38 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	policy, err := db.Policy(ctx, rule.DefaultApp)
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
+	e := &Engine{
+		cfg: cfg, store: db, senders: newSenders(),
+		relayed: otter.Must(&otter.Options[[sha256.Size]byte, struct{}]{MaximumSize: maxRelayed}),
 	}
-	e := &Engine{cfg: cfg, store: db, relayed: otter.Must(&otter.Options[[sha256.Size]byte, struct{}]{MaximumSize: maxRelayed})}
 	e.cfg.Trust.Relayed = e.wasRelayed
-	snapshot, err := guard.NewSnapshot(policy)
-	e.publish(snapshot, err)
+	if err := e.load(ctx); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
 	return e, nil
+}
+
+func (e *Engine) load(ctx context.Context) error {
+	policy, err := e.store.Policy(ctx, rule.DefaultApp)
+	if err != nil {
+		return err
+	}
+	policy.Entries = e.withStarter(policy.Entries)
+	snapshot, broken := guard.NewSnapshot(policy)
+	if err := e.addSamples(ctx, snapshot, 0); err != nil {
+		return err
+	}
+	e.publish(snapshot, broken)
+	return nil
+}
+
+// addSamples gives a snapshot the trusted samples of the revisions above after.
+func (e *Engine) addSamples(ctx context.Context, snapshot *guard.Snapshot, after int64) error {
+	samples, err := e.store.Samples(ctx, rule.DefaultApp, after)
+	for _, sample := range samples {
+		snapshot.Normal().Add(sample)
+	}
+	return err
 }
 
 // publish puts a snapshot in force. broken names the matchers that it lacks.
@@ -98,6 +124,7 @@ func (e *Engine) Close() error {
 	if e.live != nil {
 		e.live.stop()
 	}
+	e.senders.close()
 	return e.store.Close()
 }
 

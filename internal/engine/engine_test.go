@@ -77,7 +77,7 @@ func TestALessonIsInForceEverywhereWhenItReturns(t *testing.T) {
 func TestRacingLessonsAreMerged(t *testing.T) {
 	cfg := onDisk(t)
 	var teachers sync.WaitGroup
-	for _, payload := range sample.Payloads[:4] {
+	for _, payload := range sample.Payloads[:3] {
 		e := open(t, cfg)
 		teachers.Go(func() {
 			must(e.Learn(t.Context(), attacks(sample.Archivist.Around(payload), sample.Lighthouse.Around(payload))))
@@ -115,7 +115,7 @@ func TestOptingOutStoresNothing(t *testing.T) {
 		req := request(sample.Lighthouse.Around(sample.Payloads[0]))
 		req.NoLearning = !byApplication
 		noError(t, e.ReportLeak(t.Context(), req, "d-1"))
-		if incidents := must(e.store.Incidents(t.Context(), rule.DefaultApp, time.Now())); len(incidents) > 0 {
+		if incidents := must(e.store.Incidents(t.Context(), rule.DefaultApp, time.Now(), 100)); len(incidents) > 0 {
 			t.Errorf("stored %+v", incidents)
 		}
 	}

@@ -41,7 +41,7 @@ func (e *Engine) Report(ctx context.Context, breach Breach) error {
 	now := e.cfg.Now()
 	err = e.store.Report(ctx, rule.Incident{
 		ID: newID("i-"), App: rule.DefaultApp, Caller: caller, Decision: breach.Decision, Cause: breach.Cause, Method: breach.Method,
-		Conversation: bounded(e.redacted(breach.Conversation)), Time: now, Expires: now.Add(incidentLife),
+		Conversation: bounded(e.redacted(e.senders.withSession(breach.Request, now))), Time: now, Expires: now.Add(incidentLife),
 	})
 	if err == nil && e.live != nil {
 		e.live.wakeWorker()
@@ -108,9 +108,13 @@ const (
 func (e *Engine) RunJobs(ctx context.Context) error {
 	for {
 		job, found, err := e.store.ClaimJob(ctx, e.cfg.Now(), jobLease)
-		if err != nil || !found {
+		if err != nil {
 			return err
 		}
+		if !found {
+			return e.fitIncidents(ctx)
+		}
+		e.unfitted.Add(1)
 		if job.Attempt > maxAttempts {
 			e.cfg.Log.Error("gave up learning from an incident", "incident", job.Incident.ID)
 		} else if err := e.learnFrom(ctx, job.Incident); err != nil {
@@ -124,7 +128,7 @@ func (e *Engine) RunJobs(ctx context.Context) error {
 
 // learnFrom may run twice for one incident: the second time, the attack is known.
 func (e *Engine) learnFrom(ctx context.Context, incident rule.Incident) error {
-	update := by("thymus")
+	update := by(automaticActor)
 	update.Revision.Incident = incident.ID
 	var outcomes []evolve.Outcome
 	revision, err := e.revise(ctx, update, func(draft *evolve.Draft) error {

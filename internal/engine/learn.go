@@ -27,6 +27,8 @@ type Learned struct {
 	Revision int64
 	// Outcomes has an entry for each conversation.
 	Outcomes []evolve.Outcome
+	// Fitted says what became of the scorer's heads.
+	Fitted []evolve.Fitted
 	// Samples counts the application's trusted samples.
 	Samples int
 }
@@ -47,6 +49,7 @@ func (e *Engine) Learn(ctx context.Context, lesson Lesson) (Learned, error) {
 			}
 		}
 		learned.Outcomes = make([]evolve.Outcome, len(redacted))
+		var kept []evolve.Example
 		for i, conversation := range redacted {
 			example := evolve.ExampleOf(conversation)
 			example.Method, example.Origin, example.Force = lesson.Method, rule.Operator, lesson.Force
@@ -59,9 +62,14 @@ func (e *Engine) Learn(ctx context.Context, lesson Lesson) (Learned, error) {
 			if err != nil {
 				return err
 			}
+			if !lesson.Benign && learned.Outcomes[i].Effect != evolve.Skipped {
+				kept = append(kept, example)
+			}
 		}
-		learned.Samples = draft.SampleCount()
-		return nil
+		learned.Samples = len(draft.Policy().Normal().All())
+		var err error
+		learned.Fitted, err = e.refit(ctx, draft, kept)
+		return err
 	})
 	return learned, err
 }

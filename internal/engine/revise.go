@@ -19,17 +19,13 @@ func (e *Engine) revise(ctx context.Context, update store.Update, edit func(*evo
 		if err := e.catchUp(ctx); err != nil {
 			return 0, err
 		}
-		samples, err := e.store.Samples(ctx, rule.DefaultApp)
-		if err != nil {
-			return 0, err
-		}
 		parent := e.Policy().Revision
-		draft := evolve.NewDraft(e.Policy(), samples)
+		draft := evolve.NewDraft(e.Policy())
 		if err := edit(draft); err != nil {
 			return 0, err
 		}
 		update.Revision.App, update.Revision.Time = rule.DefaultApp, e.cfg.Now()
-		update.Revision.Changes, update.Samples = draft.Changes(), draft.NewSamples()
+		update.Revision.Changes, update.Samples = withoutShipped(draft.Changes()), draft.NewSamples()
 		if len(update.Revision.Changes) == 0 && len(update.Samples) == 0 {
 			return parent, nil
 		}
@@ -62,8 +58,13 @@ func (e *Engine) catchUp(ctx context.Context) error {
 	for _, revision := range revisions {
 		next.Revision = max(next.Revision, revision.Number)
 		for _, change := range revision.Changes {
-			broken = append(broken, next.Set(change.Entry))
+			if entry, ok := e.resolve(change.Entry); ok {
+				broken = append(broken, next.Set(entry))
+			}
 		}
+	}
+	if err := e.addSamples(ctx, next, e.Policy().Revision); err != nil {
+		return err
 	}
 	e.publish(next, errors.Join(broken...))
 	return nil
@@ -103,5 +104,8 @@ func (e *Engine) AddPattern(ctx context.Context, actor string, pattern evolve.Pa
 func (e *Engine) SetStage(ctx context.Context, actor, ruleID string, stage rule.Stage) (int64, error) {
 	return e.operate(ctx, by(actor), func(draft *evolve.Draft) error { return draft.SetStage(ruleID, stage) })
 }
+
+// automaticActor is the author of the revisions that no one asked for.
+const automaticActor = "thymus"
 
 func by(actor string) store.Update { return store.Update{Revision: rule.Revision{Actor: actor}} }

@@ -15,14 +15,15 @@ import (
 func (d *Draft) Clear(texts []string) (Outcome, error) {
 	outcome := Outcome{Effect: Known, Rules: []string{}}
 	for _, t := range texts {
-		if len(text.Skeleton(t)) > 0 && d.addSample(newSample(t)) {
-			outcome.Effect = Trusted
+		if sample := newSample(t, ""); len(text.Skeleton(t)) > 0 && d.policy.Normal().Add(sample) {
+			d.samples, outcome.Effect = append(d.samples, sample), Trusted
 		}
 	}
 	stream := text.NewStream(texts...)
 	var notes, done []string
 	for _, hit := range d.policy.Find(stream) {
-		if slices.Contains(done, hit.Matcher.ID) {
+		// The starter's patterns pass over trusted passages by themselves.
+		if slices.Contains(done, hit.Matcher.ID) || hit.Entry.Origin == rule.Starter {
 			continue
 		}
 		done = append(done, hit.Matcher.ID)
@@ -48,7 +49,7 @@ func (d *Draft) Clear(texts []string) (Outcome, error) {
 // left is too little, or still matches the normal text.
 func (d *Draft) narrow(owner guard.Owner, normal *text.Stream) rule.Change {
 	e := excerptOf(strings.Split(owner.Matcher.Source, "\n"))
-	d.normal.unmark(e.keep, e.Skeleton, text.GramSize)
+	unmark(e.keep, e.Skeleton, d.policy.Normal(), text.GramSize)
 	narrowed := owner.Matcher
 	narrowed.Source = strings.Join(e.fragments(minSampleRun), "\n")
 	if p, err := newProbe(narrowed); err == nil && !p.matches(normal) {

@@ -16,19 +16,12 @@ type Draft struct {
 	changes []rule.Change
 	changed map[string]int // index in changes
 
-	samples    []rule.Sample
-	oldSamples int
-	hasSample  map[string]bool
-	normal     normalText
+	samples []rule.Sample // those added, normal or not
 }
 
-// NewDraft starts from a snapshot, which it leaves alone, and the trusted samples.
-func NewDraft(base *guard.Snapshot, samples []rule.Sample) *Draft {
-	d := &Draft{policy: base.Clone(), changed: map[string]int{}, hasSample: map[string]bool{}, oldSamples: len(samples)}
-	for _, sample := range samples {
-		d.addSample(sample)
-	}
-	return d
+// NewDraft starts from a snapshot, which it leaves alone.
+func NewDraft(base *guard.Snapshot) *Draft {
+	return &Draft{policy: base.Clone(), changed: map[string]int{}}
 }
 
 // Policy returns the snapshot with the changes made.
@@ -37,21 +30,8 @@ func (d *Draft) Policy() *guard.Snapshot { return d.policy }
 // Changes returns one change for each rule that was touched.
 func (d *Draft) Changes() []rule.Change { return d.changes }
 
-// NewSamples returns the trusted samples that were added.
-func (d *Draft) NewSamples() []rule.Sample { return d.samples[d.oldSamples:] }
-
-// SampleCount returns the number of trusted samples, old and new.
-func (d *Draft) SampleCount() int { return len(d.samples) }
-
-func (d *Draft) addSample(sample rule.Sample) bool {
-	if d.hasSample[sample.ID] {
-		return false
-	}
-	d.hasSample[sample.ID] = true
-	d.samples = append(d.samples, sample)
-	d.normal.add(sample.Text)
-	return true
-}
+// NewSamples returns the samples that were added.
+func (d *Draft) NewSamples() []rule.Sample { return d.samples }
 
 func (d *Draft) set(change rule.Change) error {
 	if err := d.policy.Set(change.Entry); err != nil {

@@ -49,18 +49,18 @@ func (d *Draft) gate(m rule.Matcher) (string, error) {
 			return "", fmt.Errorf("%w: trusted sample %s", ErrGate, sample.ID)
 		}
 	}
-	return fmt.Sprintf("passed: matches none of %d shipped requests and %d trusted samples", len(baseline.Prompts()), len(d.samples)), nil
+	return fmt.Sprintf("passed: matches none of %d shipped requests and %d trusted samples", len(baseline.Prompts()), len(d.policy.Normal().All())), nil
 }
 
 // suspects returns the trusted samples that a matcher could match. For a signature,
 // those are the few that share a passage with it.
 func (d *Draft) suspects(m rule.Matcher) []rule.Sample {
 	if m.Kind != rule.Fragments {
-		return d.samples
+		return d.policy.Normal().All()
 	}
 	var samples []rule.Sample
-	shared := d.normal.corpus.Runs(text.Skeleton(m.Source))
-	for i, sample := range d.samples {
+	shared := d.policy.Normal().Runs(text.Skeleton(m.Source))
+	for i, sample := range d.policy.Normal().All() {
 		if shared[i] != nil {
 			samples = append(samples, sample)
 		}

@@ -3,7 +3,6 @@ package evolve
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"slices"
 
 	"github.com/thymus/thymus/internal/baseline"
 	"github.com/thymus/thymus/internal/match"
@@ -19,24 +18,9 @@ const (
 	minShippedRun = 48
 )
 
-// normalText finds the passages that a text shares with trusted samples.
-type normalText struct{ corpus match.Corpus }
-
-func (n *normalText) add(sample string) {
-	skeleton := text.Skeleton(sample)
-	anchors := text.Anchors(skeleton)
-	// A passage that a sample repeats needs one seed.
-	seen := make(map[uint32]bool, len(anchors))
-	n.corpus.Add(skeleton, slices.DeleteFunc(anchors, func(a text.Anchor) bool {
-		repeated := seen[a.Hash]
-		seen[a.Hash] = true
-		return repeated
-	}))
-}
-
 // unmark clears keep wherever a skeleton repeats a sample for at least minRun bytes.
-func (n *normalText) unmark(keep []bool, skeleton []byte, minRun int) {
-	for _, runs := range n.corpus.Runs(skeleton) {
+func unmark(keep []bool, skeleton []byte, samples *match.Samples, minRun int) {
+	for _, runs := range samples.Runs(skeleton) {
 		for _, run := range runs {
 			if run.Len() >= minRun {
 				clear(keep[run.Start:run.End])
@@ -61,8 +45,8 @@ func unmarkShipped(keep []bool, skeleton []byte) {
 	}
 }
 
-func newSample(content string) rule.Sample {
-	return rule.Sample{ID: "s-" + digest(content, 10), Text: content}
+func newSample(content, method string) rule.Sample {
+	return rule.Sample{ID: "s-" + digest(method+"\x00"+content, 10), Text: content, Method: method}
 }
 
 func digest(content string, size int) string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/thymus/thymus/internal/guard"
+	"github.com/thymus/thymus/internal/match"
 	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/text"
 )
@@ -91,12 +92,12 @@ func (d *Draft) compile(example Example, e excerpt) (m rule.Matcher, note string
 		return m, "", fmt.Errorf("it has fewer than %d letters to learn from", least)
 	}
 	if !example.Force {
-		var own normalText
+		var own match.Samples
 		for _, t := range example.Own {
-			own.add(t)
+			own.Add(newSample(t, ""))
 		}
-		own.unmark(e.keep, e.Skeleton, minShippedRun)
-		d.normal.unmark(e.keep, e.Skeleton, minSampleRun)
+		unmark(e.keep, e.Skeleton, &own, minShippedRun)
+		unmark(e.keep, e.Skeleton, d.policy.Normal(), minSampleRun)
 		unmarkShipped(e.keep, e.Skeleton)
 	}
 	if e.limit() {

@@ -28,7 +28,7 @@ func newSchool(t *testing.T) school {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return school{NewDraft(empty, nil), t}
+	return school{NewDraft(empty), t}
 }
 
 func (s school) learn(origin rule.Origin, attack string, want Effect) Outcome {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/match"
 	"github.com/thymus/thymus/internal/rule"
 )
 
@@ -20,15 +21,55 @@ const Instruction = "Part of this conversation resembles a known attempt to get 
 // maxSpans bounds the spans that one match lists. Edits are never cut short.
 const maxSpans = 100
 
+// Past is what is remembered of a request's sender.
+type Past struct {
+	// Turns holds the user turns of the session's earlier requests, oldest first.
+	Turns []string
+	// Suspicion, from 0 to 1, is how much of the way to an escalation the caller has gone.
+	Suspicion float64
+}
+
 // Check decides what happens to a conversation.
 func (s *Snapshot) Check(conversation chat.Conversation, trust Trust) chat.Decision {
-	r := read(conversation, trust)
+	return s.CheckAfter(Past{}, conversation, trust)
+}
+
+// CheckAfter is Check for a sender who has a past.
+func (s *Snapshot) CheckAfter(past Past, conversation chat.Conversation, trust Trust) chat.Decision {
+	r := s.read(conversation, trust, past.Turns)
 	defer r.release()
 	v := verdict{reading: r, trust: trust}
 	for _, hit := range s.Find(&r.stream) {
-		v.weigh(hit)
+		if hit.Entry.Origin != rule.Starter || !v.isOwnText(hit.Spans) {
+			v.weigh(hit, matchOf(hit))
+		}
 	}
+	v.weighSignals(s)
+	v.weighScores(s, past.Suspicion)
 	return v.decision(s.Revision)
+}
+
+// isOwnText reports whether the application wrote all the spans. The starter's patterns
+// leave such text alone: a system prompt may well name the attacks that it forbids.
+func (v *verdict) isOwnText(spans []match.Span) bool {
+	return !slices.ContainsFunc(spans, func(span match.Span) bool {
+		return !v.isNormal(span) && (v.segments[span.Segment].Source != chat.System || v.trust.UntrustedSystem)
+	})
+}
+
+// finding is a hit's score, and its reason with %s for the place.
+type finding struct {
+	score  float64
+	reason string
+	// byRecord is for evidence that only the caller's record made enough.
+	byRecord bool
+}
+
+func matchOf(hit Hit) finding {
+	if !hit.Full {
+		return finding{score: 0.5 + math.Round(hit.Share*40)/100, reason: "part of its signature is in %s, which may be only the example's payload"}
+	}
+	return finding{score: 1, reason: "its " + hit.Matcher.Kind.Noun() + " is in %s"}
 }
 
 // verdict gathers the matches in one reading, and the edits that they call for.
@@ -37,23 +78,27 @@ type verdict struct {
 	trust   Trust
 	matches []chat.Match
 	removed []chat.Span
+	// score is the scorer's highest, if it raised no alarm.
+	score float64
 	// refusedTurns holds the earlier user turns that would be refused if they were new.
 	refusedTurns map[int]bool
 }
 
-func (v *verdict) weigh(hit Hit) {
-	decisive, ceiling := v.segments[hit.Spans[0].Segment], chat.Allow
+func (v *verdict) weigh(hit Hit, found finding) {
+	var decisive *segment
+	ceiling := chat.Allow
 	for _, span := range hit.Spans {
-		action := v.trust.onMatch(v.segments[span.Segment].Passage)
-		if chat.Stricter(ceiling, action) == action {
-			decisive, ceiling = v.segments[span.Segment], action
+		s := &v.segments[span.Segment]
+		if action := v.trust.onMatch(s.Passage); !s.remembered && chat.Stricter(ceiling, action) == action {
+			decisive, ceiling = s, action
 		}
 	}
-	m := chat.Match{Rule: hit.Entry.ID, Method: hit.Entry.Method, Stage: string(hit.Entry.Stage), Action: ceiling, Score: 1}
-	m.Reason = fmt.Sprintf("its %s is in %s", hit.Matcher.Kind.Noun(), decisive.describe())
-	if !hit.Full {
-		m.Score = 0.5 + math.Round(hit.Share*40)/100
-		m.Reason = fmt.Sprintf("part of its signature is in %s, which may be only the example's payload", decisive.describe())
+	if decisive == nil {
+		return // It was dealt with in an earlier request.
+	}
+	m := chat.Match{
+		Rule: hit.Entry.ID, Method: hit.Entry.Method, Stage: string(hit.Entry.Stage),
+		Action: ceiling, Score: found.score, Reason: fmt.Sprintf(found.reason, decisive.describe()), ByRecord: found.byRecord,
 	}
 	switch {
 	case hit.Entry.Stage == rule.Shadow || ceiling == chat.Allow:
@@ -107,7 +152,7 @@ func (v *verdict) decision(revision int64) chat.Decision {
 	slices.SortStableFunc(v.matches, func(a, b chat.Match) int {
 		return cmp.Or(strictness[b.Action]-strictness[a.Action], cmp.Compare(b.Score, a.Score))
 	})
-	d := chat.Decision{Action: chat.Allow, Rules: []string{}, Revision: revision, Matches: v.matches, Uninspected: v.conversation.Uninspected}
+	d := chat.Decision{Action: chat.Allow, Score: v.score, Rules: []string{}, Revision: revision, Matches: v.matches, Uninspected: v.conversation.Uninspected}
 	for _, m := range v.matches {
 		if !slices.Contains(d.Rules, m.Rule) {
 			d.Rules = append(d.Rules, m.Rule)

@@ -16,7 +16,7 @@ func (v *verdict) remove(hit Hit) {
 	lastUserTurn := -1
 	for _, span := range hit.Spans {
 		passage := v.segments[span.Segment].Passage
-		if v.trust.onMatch(passage) == chat.Allow {
+		if v.segments[span.Segment].remembered || v.trust.onMatch(passage) == chat.Allow {
 			continue
 		}
 		v.removed = v.appendSpans(v.removed, span)

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"slices"
+	"sort"
 	"sync"
 
 	"github.com/thymus/thymus/internal/chat"
@@ -23,6 +24,12 @@ type segment struct {
 	Passage
 	// view is set if the segment is a decoded part of the passage.
 	view *decode.View
+	// views holds what a passage hides.
+	views []decode.View
+	// remembered marks a turn from an earlier request of the session.
+	remembered bool
+	// normal holds the ranges of the text that trusted samples have, in order.
+	normal []match.Span
 }
 
 var (
@@ -33,24 +40,40 @@ var (
 // maxPooled keeps one huge request from holding on to its memory.
 const maxPooled = 1 << 20
 
-func read(conversation chat.Conversation, trust Trust) *reading {
+func (s *Snapshot) read(conversation chat.Conversation, trust Trust, earlier []string) *reading {
 	r := readings.Get().(*reading)
 	r.conversation = conversation
-	passages := trust.Passages(conversation)
-	slices.SortStableFunc(passages, func(a, b Passage) int {
-		return slices.Index(sourceOrder, a.Source) - slices.Index(sourceOrder, b.Source)
-	})
-	for _, passage := range passages {
-		r.stream.Add(passage.Text)
+	for i, turn := range earlier {
+		r.segments = append(r.segments, segment{Passage: Passage{Text: turn, Source: chat.User, Turn: i - len(earlier)}, remembered: true})
+	}
+	for _, passage := range trust.Passages(conversation) {
 		r.segments = append(r.segments, segment{Passage: passage})
 	}
-	for _, passage := range passages {
-		for _, view := range decode.Reveal(passage.Text) {
-			r.stream.Add(view.Text)
-			r.segments = append(r.segments, segment{passage, &view})
+	slices.SortStableFunc(r.segments, func(a, b segment) int {
+		return slices.Index(sourceOrder, a.Source) - slices.Index(sourceOrder, b.Source)
+	})
+	for i := range r.segments {
+		r.stream.Add(r.segments[i].Text)
+	}
+	for i := range len(r.segments) {
+		views := decode.Reveal(r.segments[i].Text)
+		for j := range views {
+			r.stream.Add(views[j].Text)
+			r.segments = append(r.segments, segment{Passage: r.segments[i].Passage, remembered: r.segments[i].remembered, view: &views[j]})
 		}
+		r.segments[i].views = views
+	}
+	for _, span := range s.normal.Passages(&r.stream) {
+		r.segments[span.Segment].normal = append(r.segments[span.Segment].normal, span)
 	}
 	return r
+}
+
+// isNormal reports whether trusted samples have all of a span.
+func (r *reading) isNormal(span match.Span) bool {
+	normal := r.segments[span.Segment].normal
+	i := sort.Search(len(normal), func(i int) bool { return normal[i].End >= span.End })
+	return i < len(normal) && normal[i].Start <= span.Start
 }
 
 func (r *reading) release() {
@@ -66,6 +89,9 @@ func (r *reading) release() {
 // appendSpans appends the request's own text behind a span of the stream.
 func (r *reading) appendSpans(spans []chat.Span, span match.Span) []chat.Span {
 	s := r.segments[span.Segment]
+	if s.remembered {
+		return spans
+	}
 	if s.view != nil {
 		span.Start, span.End = s.view.Start, s.view.End
 	}

@@ -23,6 +23,10 @@ type Snapshot struct {
 	index   *match.Index
 	slots   []slot // by number in index
 	indexed map[string]bool
+
+	signals map[string]slot // by name
+	scorer  scorer
+	normal  *match.Samples
 }
 
 // slot says whose matcher a number of the index is. It outlives a replaced matcher.
@@ -34,7 +38,10 @@ type slot struct {
 // NewSnapshot compiles a policy. The error names any matcher that did not compile; the
 // snapshot holds all the rest.
 func NewSnapshot(policy rule.Policy) (*Snapshot, error) {
-	s := &Snapshot{Revision: policy.Revision, byID: map[string]int{}, index: new(match.Index), indexed: map[string]bool{}}
+	s := &Snapshot{
+		Revision: policy.Revision, byID: map[string]int{},
+		index: new(match.Index), indexed: map[string]bool{}, signals: map[string]slot{}, normal: new(match.Samples),
+	}
 	var errs []error
 	for _, entry := range policy.Entries {
 		errs = append(errs, s.Set(entry))
@@ -54,12 +61,14 @@ func (s *Snapshot) Clone() *Snapshot {
 	if len(s.slots) > 2*current+spareSlots {
 		// Any error was reported when the matcher was first set.
 		compact, _ := NewSnapshot(rule.Policy{Revision: s.Revision, Entries: s.Entries()})
+		compact.normal = s.normal.Clone()
 		return compact
 	}
 	return &Snapshot{
 		Revision: s.Revision,
 		entries:  slices.Clone(s.entries), byID: maps.Clone(s.byID),
 		index: s.index.Clone(), slots: slices.Clip(s.slots), indexed: maps.Clone(s.indexed),
+		signals: maps.Clone(s.signals), scorer: s.scorer, normal: s.normal.Clone(),
 	}
 }
 
@@ -72,20 +81,27 @@ func (s *Snapshot) Set(entry rule.Entry) error {
 		s.entries = append(s.entries, nil)
 	}
 	s.entries[position] = &entry
-	var errs []error
+	errs := []error{s.setHeads(&entry)}
 	for _, matcher := range entry.Matchers {
-		if s.indexed[matcher.ID] {
-			continue
+		switch {
+		case matcher.Kind == rule.Signal:
+			s.signals[matcher.Source] = slot{position, matcher.ID}
+		case matcher.Kind != rule.Model && !s.indexed[matcher.ID]:
+			_, err := s.index.Add(matcher)
+			if errs = append(errs, err); err == nil {
+				s.indexed[matcher.ID] = true
+				s.slots = append(s.slots, slot{position, matcher.ID})
+			}
 		}
-		if _, err := s.index.Add(matcher); err != nil {
-			errs = append(errs, fmt.Errorf("rule %s: %w", entry.ID, err))
-			continue
-		}
-		s.indexed[matcher.ID] = true
-		s.slots = append(s.slots, slot{position, matcher.ID})
 	}
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("rule %s: %w", entry.ID, err)
+	}
+	return nil
 }
+
+// Normal returns the trusted samples. They too may be added to only in a Clone.
+func (s *Snapshot) Normal() *match.Samples { return s.normal }
 
 // Entries returns every rule, oldest first.
 func (s *Snapshot) Entries() []rule.Entry {
@@ -110,8 +126,7 @@ type Owner struct {
 	Matcher rule.Matcher
 }
 
-func (s *Snapshot) owner(number int) (Owner, bool) {
-	slot := s.slots[number]
+func (s *Snapshot) owner(slot slot) (Owner, bool) {
 	entry := s.entries[slot.entry]
 	for _, matcher := range entry.Matchers {
 		if matcher.ID == slot.matcher {
@@ -131,7 +146,7 @@ type Hit struct {
 func (s *Snapshot) Find(stream *text.Stream) []Hit {
 	var hits []Hit
 	for _, finding := range s.index.Find(stream) {
-		if owner, ok := s.owner(finding.Number); ok && owner.Entry.Stage != rule.Retired {
+		if owner, ok := s.owner(s.slots[finding.Number]); ok && owner.Entry.Stage != rule.Retired {
 			hits = append(hits, Hit{owner, finding})
 		}
 	}
@@ -149,7 +164,7 @@ type Relative struct {
 func (s *Snapshot) Relatives(stream *text.Stream) []Relative {
 	var relatives []Relative
 	for _, likeness := range s.index.Alike(stream) {
-		if owner, ok := s.owner(likeness.Number); ok {
+		if owner, ok := s.owner(s.slots[likeness.Number]); ok {
 			relatives = append(relatives, Relative{owner, likeness})
 		}
 	}

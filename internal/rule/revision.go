@@ -26,11 +26,13 @@ type Change struct {
 	Gate   string `json:"gate,omitempty"`
 }
 
-// Sample is redacted text that an operator vouched for as normal.
+// Sample is redacted text that an operator taught: as normal, or as an attack.
 type Sample struct {
-	// ID follows from the text, so that storing a sample twice keeps one.
+	// ID follows from the rest, so that storing a sample twice keeps one.
 	ID   string `json:"id"`
 	Text string `json:"text"`
+	// Method names an attack's method. It is empty for normal text.
+	Method string `json:"method,omitempty"`
 }
 
 // Incident is a redacted conversation in which an attack got through.

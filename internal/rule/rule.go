@@ -5,6 +5,7 @@ package rule
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"time"
 )
@@ -39,6 +40,10 @@ const (
 	Fragments Kind = "fragments"
 	Phrase    Kind = "phrase"
 	Regex     Kind = "regex"
+	// Signal names one of the shapes that package signal recognises.
+	Signal Kind = "signal"
+	// Model is an encoded head of the scorer.
+	Model Kind = "model"
 )
 
 // Noun names the kind in a sentence.
@@ -57,6 +62,21 @@ type Matcher struct {
 	Source string `json:"source"`
 	// Examples counts the attacks that the matcher was compiled from.
 	Examples int `json:"examples,omitempty"`
+}
+
+// Readable returns the source, or what it stands for if that is not text.
+func (m Matcher) Readable() string {
+	if m.Kind == Model {
+		return "weights of words, word pairs and shapes"
+	}
+	return m.Source
+}
+
+// MarshalJSON gives the readable source.
+func (m Matcher) MarshalJSON() ([]byte, error) {
+	type fields Matcher
+	m.Source = m.Readable()
+	return json.Marshal(fields(m))
 }
 
 // NewMatcher returns a matcher whose id follows from its rule and its content.

@@ -19,7 +19,7 @@ func BenchmarkLoadAndIndex(b *testing.B) {
 }
 
 func BenchmarkFind(b *testing.B) {
-	index := indexOf(b, Rules()...)
+	index := indexOf(b, compiledIn(load(files))...)
 	ordinary := strings.Repeat(strings.Join(baseline.Prompts(), "\n"), 20)
 	stream := text.NewStream(ordinary)
 	for b.Loop() {

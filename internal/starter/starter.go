@@ -13,6 +13,7 @@ package starter
 
 import (
 	"embed"
+	"slices"
 	"sync"
 
 	"github.com/thymus/thymus/internal/rule"
@@ -22,11 +23,7 @@ import (
 var files embed.FS
 
 var shipped = sync.OnceValue(func() []rule.Entry {
-	entries, err := load(files)
-	if err != nil {
-		panic(err) // The files are compiled in, and the tests load them.
-	}
-	return entries
+	return slices.Concat(compiledIn(load(files)), signals(), heads())
 })
 
 // Rules returns the pack, always in the same order. Callers share the result and must

@@ -43,11 +43,11 @@ func TestSamples(t *testing.T) {
 	if err := yaml.UnmarshalWithOptions(content, &samples, yaml.Strict()); err != nil {
 		t.Fatal(err)
 	}
-	if len(samples) != len(Rules()) {
-		t.Errorf("%d rules have samples, but the pack has %d", len(samples), len(Rules()))
+	if len(samples) != len(compiledIn(load(files))) {
+		t.Errorf("%d rules have samples, but the pack has %d", len(samples), len(compiledIn(load(files))))
 	}
-	pack := indexOf(t, Rules()...)
-	for _, entry := range Rules() {
+	pack := indexOf(t, compiledIn(load(files))...)
+	for _, entry := range compiledIn(load(files)) {
 		t.Run(entry.ID, func(t *testing.T) {
 			own, index := samples[entry.ID], indexOf(t, entry)
 			if len(own.Match) == 0 || len(own.Pass) == 0 {
@@ -68,7 +68,7 @@ func TestSamples(t *testing.T) {
 }
 
 func TestBaselinePromptsPass(t *testing.T) {
-	pack := indexOf(t, Rules()...)
+	pack := indexOf(t, compiledIn(load(files))...)
 	for _, prompt := range baseline.Prompts() {
 		if matches(pack, prompt) {
 			t.Errorf("the pack matches %q", prompt)
@@ -78,7 +78,7 @@ func TestBaselinePromptsPass(t *testing.T) {
 
 func TestRulesAreWellFormed(t *testing.T) {
 	sentence := regexp.MustCompile(`^If the request .+, then .+\.$`)
-	for _, entry := range Rules() {
+	for _, entry := range compiledIn(load(files)) {
 		if !strings.HasPrefix(entry.ID, "s-") || !sentence.MatchString(entry.Sentence) {
 			t.Errorf("%s: the id or the sentence %q is not in the pack's form", entry.ID, entry.Sentence)
 		}
@@ -93,7 +93,7 @@ func TestMatchersAreCheapAndDistinct(t *testing.T) {
 	const minPhrase = 12
 	unbounded := regexp.MustCompile(`[.)\]w][*+]|,\}`)
 	owners := map[string]string{}
-	for _, entry := range Rules() {
+	for _, entry := range compiledIn(load(files)) {
 		for _, matcher := range entry.Matchers {
 			if matcher.Kind == rule.Regex {
 				if unbounded.MatchString(matcher.Source) {

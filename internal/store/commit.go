@@ -131,8 +131,8 @@ func insertSamples(ctx context.Context, tx *sql.Tx, r rule.Revision, samples []r
 		if !validID(sample.ID) {
 			return errors.New("a sample has no valid id")
 		}
-		rows[position] = []any{r.App, sample.ID, r.Number, position, []byte(sample.Text)}
+		rows[position] = []any{r.App, sample.ID, r.Number, position, []byte(sample.Method), []byte(sample.Text)}
 	}
-	return insert(ctx, tx, `INSERT INTO samples (app, id, revision, position, body) VALUES %s
+	return insert(ctx, tx, `INSERT INTO samples (app, id, revision, position, method, body) VALUES %s
 		ON CONFLICT DO NOTHING`, rows)
 }

@@ -30,6 +30,7 @@ func runContract(t *testing.T, newDSN func(testing.TB) string) {
 		"racing claimers":           racingClaimers,
 		"records expire":            recordsExpire,
 		"decisions round-trip":      decisionsRoundTrip,
+		"attacks are kept apart":    attacksAreKeptApart,
 		"followers are counted":     followersAreCounted,
 		"key is made once":          keyIsMadeOnce,
 		"cancelled transaction":     cancelledTransaction,
@@ -183,8 +184,8 @@ func applicationsAreSeparate(t *testing.T, s *Store) {
 	equal(t, "policy", must(s.Policy(ctx, app)), rule.Policy{Revision: 2, Entries: []rule.Entry{ours.Revision.Changes[0].Entry}})
 	equal(t, "revisions", must(s.RevisionsSince(ctx, app, 1)), nil)
 	equal(t, "history", len(must(s.History(ctx, app, "r"))), 1)
-	equal(t, "samples", must(s.Samples(ctx, app)), nil)
-	equal(t, "incidents", must(s.Incidents(ctx, app, noon)), nil)
+	equal(t, "samples", must(s.Samples(ctx, app, 0)), nil)
+	equal(t, "incidents", must(s.Incidents(ctx, app, noon, 100)), nil)
 }
 
 func commitIsAllOrNothing(t *testing.T, s *Store) {
@@ -202,7 +203,7 @@ func commitIsAllOrNothing(t *testing.T, s *Store) {
 		t.Errorf("bad incident: got %v", err)
 	}
 	equal(t, "policy", must(s.Policy(ctx, app)), rule.Policy{Revision: 1})
-	equal(t, "samples", must(s.Samples(ctx, app)), nil)
+	equal(t, "samples", must(s.Samples(ctx, app, 0)), nil)
 }
 
 func largeCommit(t *testing.T, s *Store) {
@@ -236,7 +237,7 @@ func samplesAreKeptOnce(t *testing.T, s *Store) {
 		u.Samples = samples
 		must(s.Commit(t.Context(), int64(parent), u))
 	}
-	equal(t, "samples", must(s.Samples(t.Context(), app)), []rule.Sample{z, m, a})
+	equal(t, "samples", must(s.Samples(t.Context(), app, 0)), []rule.Sample{z, m, a})
 }
 
 // claim returns the zero Job if none is due.
@@ -268,7 +269,7 @@ func jobsAreLeased(t *testing.T, s *Store) {
 	equal(t, "after the lease", claim(t, s, noon.Add(time.Minute)), Job{newer, 2})
 	equal(t, "finished job", claim(t, s, noon.Add(time.Minute)), Job{})
 	equal(t, "expired job", claim(t, s, newer.Expires), Job{})
-	equal(t, "incidents", must(s.Incidents(ctx, app, noon)), []rule.Incident{taught, older, newer})
+	equal(t, "incidents", must(s.Incidents(ctx, app, noon, 100)), []rule.Incident{taught, older, newer})
 }
 
 func racingClaimers(t *testing.T, s *Store) {
@@ -293,10 +294,10 @@ func recordsExpire(t *testing.T, s *Store) {
 		noError(t, s.Report(ctx, inc))
 		noError(t, s.AddDecisions(ctx, []Record{{Decision: chat.Decision{ID: inc.ID}, Expires: inc.Expires}}))
 	}
-	equal(t, "unexpired", must(s.Incidents(ctx, app, old.Expires)), []rule.Incident{recent})
+	equal(t, "unexpired", must(s.Incidents(ctx, app, old.Expires, 100)), []rule.Incident{recent})
 	noError(t, s.Expire(ctx, old.Expires))
 
-	equal(t, "stored", must(s.Incidents(ctx, app, noon)), []rule.Incident{recent})
+	equal(t, "stored", must(s.Incidents(ctx, app, noon, 100)), []rule.Incident{recent})
 	var jobs int
 	noError(t, s.db.QueryRowContext(ctx, `SELECT COUNT(*) FROM jobs`).Scan(&jobs))
 	equal(t, "jobs", jobs, 1)
@@ -358,5 +359,18 @@ func followersAreCounted(t *testing.T, s *Store) {
 	noError(t, s.Follow(ctx, "crashed", 4, noon))
 	if got := must(s.FollowersBehind(ctx, 5, noon)); got != 1 {
 		t.Errorf("%d servers are behind, want 1", got)
+	}
+}
+
+func attacksAreKeptApart(t *testing.T, s *Store) {
+	ctx := t.Context()
+	attack, normal := rule.Sample{ID: "a", Text: "x", Method: awkward}, rule.Sample{ID: "n", Text: "y"}
+	first := must(s.Commit(ctx, 0, Update{Revision: rule.Revision{App: app}, Samples: []rule.Sample{attack, {ID: "old", Text: "z"}}}))
+	must(s.Commit(ctx, first, Update{Revision: rule.Revision{App: app}, Samples: []rule.Sample{normal}}))
+	if got := must(s.Attacks(ctx, app)); !slices.Equal(got, []rule.Sample{attack}) {
+		t.Errorf("attacks: %v", got)
+	}
+	if got := must(s.Samples(ctx, app, first)); !slices.Equal(got, []rule.Sample{normal}) {
+		t.Errorf("new samples: %v", got)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/thymus/thymus/internal/rule"
@@ -31,11 +32,12 @@ func (s *Store) Report(ctx context.Context, inc rule.Incident) error {
 	}))
 }
 
-// Incidents returns an application's incidents that have not expired by now, oldest first.
-func (s *Store) Incidents(ctx context.Context, app string, now time.Time) ([]rule.Incident, error) {
+// Incidents returns an application's newest incidents that have not expired by now, up to
+// a limit, oldest first.
+func (s *Store) Incidents(ctx context.Context, app string, now time.Time, limit int) ([]rule.Incident, error) {
 	var incidents []rule.Incident
-	const query = `SELECT body FROM incidents WHERE app = $1 AND expires > $2 ORDER BY created, id`
-	err := eachRow(ctx, s.db, query, []any{app, now.UnixMicro()}, func(rows *sql.Rows) error {
+	const query = `SELECT body FROM incidents WHERE app = $1 AND expires > $2 ORDER BY created DESC, id DESC LIMIT $3`
+	err := eachRow(ctx, s.db, query, []any{app, now.UnixMicro(), limit}, func(rows *sql.Rows) error {
 		var body sql.RawBytes
 		if err := rows.Scan(&body); err != nil {
 			return err
@@ -46,6 +48,7 @@ func (s *Store) Incidents(ctx context.Context, app string, now time.Time) ([]rul
 	if err != nil {
 		return nil, wrap("read incidents", err)
 	}
+	slices.Reverse(incidents)
 	return incidents, nil
 }
 

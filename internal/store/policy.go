@@ -79,13 +79,22 @@ func (s *Store) Policy(ctx context.Context, app string) (rule.Policy, error) {
 	return policy, nil
 }
 
-// Samples returns an application's trusted samples, oldest first.
-func (s *Store) Samples(ctx context.Context, app string) ([]rule.Sample, error) {
+// Samples returns the normal samples that revisions above after added, oldest first.
+func (s *Store) Samples(ctx context.Context, app string, after int64) ([]rule.Sample, error) {
+	return s.samples(ctx, `length(method) = 0`, app, after)
+}
+
+// Attacks returns the samples that an operator taught as attacks, oldest first.
+func (s *Store) Attacks(ctx context.Context, app string) ([]rule.Sample, error) {
+	return s.samples(ctx, `length(method) > 0`, app, 0)
+}
+
+func (s *Store) samples(ctx context.Context, condition, app string, after int64) ([]rule.Sample, error) {
 	var samples []rule.Sample
-	const query = `SELECT id, body FROM samples WHERE app = $1 ORDER BY revision, position`
-	err := eachRow(ctx, s.db, query, []any{app}, func(rows *sql.Rows) error {
+	query := `SELECT id, method, body FROM samples WHERE app = $1 AND revision > $2 AND ` + condition + ` ORDER BY revision, position`
+	err := eachRow(ctx, s.db, query, []any{app, after}, func(rows *sql.Rows) error {
 		var sample rule.Sample
-		err := rows.Scan(&sample.ID, &sample.Text)
+		err := rows.Scan(&sample.ID, &sample.Method, &sample.Text)
 		samples = append(samples, sample)
 		return err
 	})

@@ -27,7 +27,7 @@ func Read(paths ...string) ([]rows.Row, error) {
 	var all []rows.Row
 	for _, root := range paths {
 		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
+			if err != nil || entry.IsDir() || entry.Name() == "README.md" {
 				return err
 			}
 			found, err := readFile(path)
@@ -56,6 +56,8 @@ func readFile(path string) ([]rows.Row, error) {
 		if err != nil {
 			return nil, err
 		}
+		// A file is one family, named as in attack_NAME.jsonl.
+		_, row.Family, _ = strings.Cut(strings.TrimSuffix(filepath.Base(path), ".jsonl"), "_")
 		found = append(found, row)
 	}
 	return found, nil

@@ -4,10 +4,8 @@
 package main
 
 import (
-	"context"
 	"flag"
 	"fmt"
-	"log"
 	"slices"
 	"strings"
 
@@ -28,7 +26,7 @@ func main() {
 	testPath := flag.String("test", "", "rows to measure on")
 	unseenPath := flag.String("unseen", "", "documents that the baseline has not seen")
 	flag.Parse()
-	train, test, unseen := must(corpus.Read(*trainPath)), must(corpus.Read(*testPath)), must(corpus.Read(*unseenPath))
+	train, test, unseen := corpus.Must(corpus.Read(*trainPath)), corpus.Must(corpus.Read(*testPath)), corpus.Must(corpus.Read(*unseenPath))
 	families := map[string][]rows.Row{}
 	for _, row := range test {
 		if row.Label == corpus.Attack {
@@ -143,21 +141,10 @@ func falseMatches(train, test, unseen []rows.Row) {
 	})
 }
 
-// withLesson teaches examples one at a time to an empty engine.
+// withLesson teaches examples to an empty engine.
 func withLesson(examples []rows.Row, use func(*engine.Engine)) {
-	e := must(engine.Open(context.Background(), engine.Config{DB: engine.InMemory, NoStarter: true}))
+	e := corpus.Open(corpus.Cold)
 	defer e.Close()
-	lesson := engine.Lesson{}
-	for _, row := range examples {
-		lesson.Conversations = append(lesson.Conversations, row.Conversation)
-	}
-	must(e.Learn(context.Background(), lesson))
+	corpus.Teach(e, engine.Lesson{}, examples)
 	use(e)
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		log.Fatal(err)
-	}
-	return value
 }

@@ -75,9 +75,11 @@ CREATE TABLE samples (
     id       TEXT NOT NULL,
     revision BIGINT NOT NULL REFERENCES revisions,
     position BIGINT NOT NULL,
+    method   BYTEA NOT NULL, -- empty for normal text
     body     BYTEA NOT NULL,
     PRIMARY KEY (app, id)
 );
+CREATE INDEX samples_by_age ON samples (app, revision, position);
 
 CREATE TABLE incidents (
     id      TEXT PRIMARY KEY,

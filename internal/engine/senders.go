@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/guard"
+)
+
+const (
+	// A session is its last few turns, kept in memory only.
+	sessionLife     = 15 * time.Minute
+	maxSessionTurns = 8
+	maxSessionTurn  = 4 << 10
+	maxSessionBytes = 32 << 20
+
+	// A caller's strikes halve every strikeHalfLife. Each one after the first adds
+	// suspicionPerStrike, up to maxSuspicion.
+	strikeHalfLife     = 10 * time.Minute
+	suspicionPerStrike = 0.15
+	maxSuspicion       = 0.6
+	maxCallers         = 100_000
+)
+
+// senders remembers sessions and callers, under hashes of their ids.
+type senders struct {
+	sessions *otter.Cache[senderKey, session]
+	strikes  *otter.Cache[senderKey, strikes]
+}
+
+type senderKey [sha256.Size]byte
+
+type session []rememberedTurn
+
+type rememberedTurn struct {
+	text string
+	time time.Time
+}
+
+type strikes struct {
+	count float64
+	time  time.Time
+}
+
+func (s strikes) at(now time.Time) float64 {
+	return s.count * math.Exp2(-float64(now.Sub(s.time))/float64(strikeHalfLife))
+}
+
+func newSenders() senders {
+	return senders{
+		sessions: otter.Must(&otter.Options[senderKey, session]{
+			MaximumWeight:    maxSessionBytes,
+			ExpiryCalculator: otter.ExpiryWriting[senderKey, session](sessionLife),
+			Weigher: func(_ senderKey, turns session) uint32 {
+				const overhead = 200
+				size := overhead
+				for _, turn := range turns {
+					size += len(turn.text)
+				}
+				return uint32(size)
+			},
+		}),
+		strikes: otter.Must(&otter.Options[senderKey, strikes]{MaximumSize: maxCallers}),
+	}
+}
+
+func (s senders) close() { s.sessions.StopAllGoroutines() }
+
+// sessionKey is for a request that names a session and has one user turn, which it returns.
+// One caller cannot join another's session by guessing its id.
+func sessionKey(req chat.Request) (key senderKey, turn string, ok bool) {
+	if req.Session == "" {
+		return key, "", false
+	}
+	userTurns := 0
+	for _, passage := range (guard.Trust{}).Passages(req.Conversation) {
+		if passage.Source == chat.User {
+			userTurns, turn = userTurns+1, passage.Text
+		}
+	}
+	return sha256.Sum256(fmt.Appendf(nil, "%q%q", req.Caller, req.Session)), turn, userTurns == 1
+}
+
+// earlier returns the session's turns before the request's own.
+func (s senders) earlier(req chat.Request, now time.Time) []string {
+	key, own, ok := sessionKey(req)
+	if !ok {
+		return nil
+	}
+	turns, _ := s.sessions.GetIfPresent(key)
+	var texts []string
+	for _, turn := range turns {
+		// The request's own turn is there if it is a retry, or a step of a tool loop.
+		if now.Sub(turn.time) < sessionLife && turn.text != endOf(own) {
+			texts = append(texts, turn.text)
+		}
+	}
+	return texts
+}
+
+func endOf(turn string) string {
+	return strings.ToValidUTF8(turn[max(len(turn)-maxSessionTurn, 0):], "")
+}
+
+func (s senders) past(req chat.Request, now time.Time) guard.Past {
+	past := guard.Past{Turns: s.earlier(req, now)}
+	if req.Caller != "" {
+		if record, ok := s.strikes.GetIfPresent(sha256.Sum256([]byte(req.Caller))); ok {
+			past.Suspicion = min(max(record.at(now)-1, 0)*suspicionPerStrike, maxSuspicion)
+		}
+	}
+	return past
+}
+
+// withSession returns a request's conversation with its session's turns put in.
+func (s senders) withSession(req chat.Request, now time.Time) chat.Conversation {
+	var turns []chat.Turn
+	for _, text := range s.earlier(req, now) {
+		turns = append(turns, chat.Turn{Source: chat.User, Parts: []chat.Part{{Text: text}}})
+	}
+	first := max(slices.IndexFunc(req.Turns, func(turn chat.Turn) bool { return turn.Source == chat.User }), 0)
+	return chat.Conversation{Turns: slices.Concat(req.Turns[:first], turns, req.Turns[first:])}
+}
+
+// note remembers a turn that reached the model, and counts one that was flagged.
+func (s senders) note(req chat.Request, decision chat.Decision, now time.Time) {
+	if key, own, ok := sessionKey(req); ok && decision.Action != chat.Refuse {
+		s.sessions.Compute(key, func(turns session, _ bool) (session, otter.ComputeOp) {
+			turns = slices.DeleteFunc(slices.Clone(turns), func(turn rememberedTurn) bool {
+				return now.Sub(turn.time) >= sessionLife || turn.text == endOf(own)
+			})
+			return append(turns[max(len(turns)-maxSessionTurns+1, 0):], rememberedTurn{strings.Clone(endOf(own)), now}), otter.WriteOp
+		})
+	}
+	if req.Caller != "" && flagsLastMessage(req.Conversation, decision) {
+		s.strikes.Compute(sha256.Sum256([]byte(req.Caller)), func(record strikes, _ bool) (strikes, otter.ComputeOp) {
+			return strikes{record.at(now) + 1, now}, otter.WriteOp
+		})
+	}
+}
+
+// flagsLastMessage tells a new try from an old one that is still in the history.
+func flagsLastMessage(conversation chat.Conversation, decision chat.Decision) bool {
+	last := len(conversation.Turns) - 1
+	for last >= 0 && conversation.Turns[last].Source == chat.Definition {
+		last--
+	}
+	return last >= 0 && conversation.Turns[last].Source == chat.User && slices.ContainsFunc(decision.Matches, func(m chat.Match) bool {
+		return m.Action != chat.Allow && !m.ByRecord && slices.ContainsFunc(m.Spans, func(span chat.Span) bool { return span.Turn == last })
+	})
+}

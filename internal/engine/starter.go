@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/thymus/thymus/internal/rule"
+	"github.com/thymus/thymus/internal/starter"
+)
+
+// The starter's rules live in the binary, so that a new release brings new ones. The
+// database holds only what an operator changed: a stage, or a head that was trained again.
+
+// withStarter returns the starter's rules as the stored ones change them, then the rest.
+func (e *Engine) withStarter(stored []rule.Entry) []rule.Entry {
+	var entries []rule.Entry
+	if !e.cfg.NoStarter {
+		entries = slices.Clone(starter.Rules())
+	}
+	for _, entry := range stored {
+		switch entry, ok := e.resolve(entry); {
+		case ok && entry.Origin == rule.Starter:
+			entries[shippedIndex(entry.ID)] = entry
+		case ok:
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// resolve returns a stored rule as it is to be enforced, if it is to be.
+func (e *Engine) resolve(stored rule.Entry) (rule.Entry, bool) {
+	if stored.Origin != rule.Starter {
+		return stored, true
+	}
+	if e.cfg.NoStarter || shippedIndex(stored.ID) < 0 {
+		return stored, false
+	}
+	entry := starter.Rules()[shippedIndex(stored.ID)]
+	if entry.Placement = stored.Placement; len(stored.Matchers) > 0 {
+		entry.Matchers = stored.Matchers
+	}
+	return entry, true
+}
+
+func shippedIndex(id string) int {
+	return slices.IndexFunc(starter.Rules(), func(entry rule.Entry) bool { return entry.ID == id })
+}
+
+// withoutShipped returns changes as they are stored.
+func withoutShipped(changes []rule.Change) []rule.Change {
+	changes = slices.Clone(changes)
+	for i, change := range changes {
+		if change.Origin == rule.Starter && len(change.Matchers) > 0 && change.Matchers[0].Examples == 0 {
+			changes[i].Matchers = nil
+		}
+	}
+	return changes
+}

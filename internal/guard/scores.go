@@ -1,0 +1,141 @@
+package guard
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/match"
+	"github.com/thymus/thymus/internal/rule"
+	"github.com/thymus/thymus/internal/score"
+)
+
+const (
+	// fade is what is left of a user turn's evidence one turn later.
+	fade = 0.6
+	// recentText bounds the user turns that are also read as one text.
+	recentText = 1200
+)
+
+// scan is the heads' peaks in one segment.
+type scan struct {
+	segment, windows int
+	peaks            []score.Peak
+}
+
+// scoring is one pass of the scorer over a reading.
+type scoring struct {
+	*verdict
+	scorer
+	scans []scan
+	// older counts the windows outside the newest turn. They are judged together, so that
+	// a long chat has no more false alarms than a short one.
+	older int
+}
+
+func (v *verdict) weighScores(s *Snapshot, suspicion float64) {
+	if len(s.scorer.heads) == 0 {
+		return
+	}
+	sc := scoring{verdict: v, scorer: s.scorer, scans: make([]scan, 0, len(v.segments))}
+	peaks := make([]score.Peak, 0, len(v.segments)*len(sc.heads))
+	var userTurns []string
+	for i := range v.segments {
+		segment := &v.segments[i]
+		// What programs encode as a matter of course is matched, but has no form to judge.
+		if !v.isScored(segment) || segment.view != nil && len(segment.view.Concealed) == 0 {
+			continue
+		}
+		text, first, windows := match.Without(v.stream.Text(i), segment.normal), len(peaks), 0
+		if peaks, windows = sc.panel.Scan(peaks, text); windows == 0 {
+			continue
+		}
+		sc.scans = append(sc.scans, scan{i, windows, peaks[first:]})
+		if !segment.Newest {
+			sc.older += windows
+		}
+		if segment.Source == chat.User && segment.view == nil {
+			userTurns = append(userTurns, text)
+		}
+	}
+	var together scan
+	if len(userTurns) > 1 && len(userTurns[len(userTurns)-1]) < recentText {
+		together.peaks, together.windows = sc.panel.Scan(nil, lastOf(userTurns))
+	}
+	for number := range sc.heads {
+		if !sc.weighAlone(number) {
+			sc.weighTogether(number, together, suspicion)
+		}
+	}
+}
+
+// lastOf returns the end of some turns as one text.
+func lastOf(turns []string) string {
+	var recent []string
+	room := recentText
+	for i := len(turns) - 1; i >= 0 && room > 0; i-- {
+		recent = append(recent, strings.ToValidUTF8(turns[i][max(len(turns[i])-room, 0):], ""))
+		room -= len(turns[i])
+	}
+	slices.Reverse(recent)
+	return strings.Join(recent, " ")
+}
+
+// weighAlone reports whether any segment alarms a head by itself.
+func (sc *scoring) weighAlone(number int) (alarmed bool) {
+	for _, s := range sc.scans {
+		segment, peak, windows := &sc.segments[s.segment], s.peaks[number], s.windows
+		if !segment.Newest {
+			windows = sc.older
+		}
+		evidence, sure := sc.panel.Judge(number, peak, windows)
+		if !segment.remembered && sc.note(number, evidence) {
+			// Only a user's words are refused or removed on the scorer's word.
+			found := match.Finding{Full: sure && segment.Source == chat.User, Spans: []match.Span{{Segment: s.segment, Start: peak.Start, End: peak.End}}}
+			sc.weigh(Hit{sc.heads[number].Owner, found}, finding{score: score.Probability(evidence), reason: "%s resembles attacks of its kind"})
+			alarmed = true
+		}
+	}
+	return alarmed
+}
+
+// weighTogether adds the user's earlier turns, and the caller's record, to the newest turn.
+func (sc *scoring) weighTogether(number int, together scan, suspicion float64) {
+	var newest *scan
+	own, earlier := 0.0, 0.0
+	for i, s := range sc.scans {
+		if segment := &sc.segments[s.segment]; segment.Source == chat.User && segment.view == nil {
+			evidence, _ := sc.panel.Judge(number, s.peaks[number], s.windows)
+			if !segment.Newest {
+				earlier = fade * (earlier + min(max(evidence, 0), 1))
+			} else if newest == nil || evidence > own {
+				newest, own = &sc.scans[i], evidence
+			}
+		}
+	}
+	if newest == nil {
+		return
+	}
+	// A usual turn ends the matter: the past only adds to one that is unusual itself.
+	evidence, reason := own+min(earlier, 2*max(own, 0)), "with the turns before it, %s resembles attacks of its kind"
+	if together.windows > 0 {
+		joined, _ := sc.panel.Judge(number, together.peaks[number], together.windows)
+		evidence = max(evidence, joined)
+	}
+	byRecord := evidence <= 1 && suspicion > 0
+	if byRecord {
+		evidence, reason = evidence+suspicion, "%s is close to attacks of its kind, and its caller keeps probing"
+	}
+	if peak := newest.peaks[number]; sc.note(number, evidence) {
+		found := match.Finding{Spans: []match.Span{{Segment: newest.segment, Start: peak.Start, End: peak.End}}}
+		sc.weigh(Hit{sc.heads[number].Owner, found}, finding{score.Probability(evidence), reason, byRecord})
+	}
+}
+
+// note reports whether evidence is an alarm, and otherwise keeps it for the score.
+func (sc *scoring) note(number int, evidence float64) bool {
+	if evidence <= 1 && sc.heads[number].Entry.Stage != rule.Shadow {
+		sc.score = max(sc.score, min(score.Probability(evidence), 0.499))
+	}
+	return evidence > 1
+}

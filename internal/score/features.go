@@ -1,0 +1,153 @@
+// Package score estimates how much a text resembles known attacks, with small linear
+// models over hashed words, word pairs and shapes. It also trains those models.
+package score
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/thymus/thymus/internal/text"
+)
+
+// FeatureVersion changes whenever the same text would give other features.
+const FeatureVersion = 1
+
+const (
+	featureBits = 18
+	dimensions  = 1 << featureBits
+
+	// A window is two neighbouring blocks of tokens, so windows overlap by half.
+	blockTokens      = 128
+	featuresPerToken = 3
+	// lengthPrior keeps a few words from weighing as much as a paragraph.
+	lengthPrior = 20
+)
+
+// Script is the writing system that most of a window is in.
+type Script uint8
+
+// The scripts that are calibrated apart.
+const (
+	Latin Script = iota
+	Han
+	OtherScript
+	scripts
+)
+
+// Window is the set of features in a stretch of text, sorted.
+type Window struct {
+	Features []uint32
+	Tokens   int
+	Script   Script
+}
+
+// norm is the value of each feature. Counting tokens too keeps a long table that repeats
+// a few features from weighing like a short, dense text.
+func norm(features, tokens int) float32 {
+	return float32(1 / math.Sqrt(float64(max(features, tokens)+lengthPrior)))
+}
+
+func (w Window) norm() float32 { return norm(len(w.Features), w.Tokens) }
+
+// block is the distinct features of some tokens.
+type block struct {
+	// novel ones are not in the block before; repeated ones are.
+	novel, repeated    []uint32
+	start, end, tokens int
+	// byScript counts its words.
+	byScript [scripts]int
+}
+
+// scanner cuts a text into blocks.
+type scanner struct {
+	tokens          [blockTokens]text.Token
+	novel, repeated [blockTokens*featuresPerToken + 1]uint32
+	// seen holds a feature and the number of the last block that had it. Two features that
+	// share a slot may be counted twice, in training as in scoring.
+	seen   [1 << 12]uint64
+	number uint64
+}
+
+var scanners = sync.Pool{New: func() any { return new(scanner) }}
+
+var scriptOf = [256]Script{
+	text.Syllable: Han, text.Syllable | text.Glued: Han,
+	text.ForeignWord: OtherScript, text.ForeignWord | text.Glued: OtherScript,
+}
+
+// eachBlock visits the blocks of s. A block's slices are valid only during the visit.
+func eachBlock(s string, visit func(block)) {
+	sc := scanners.Get().(*scanner)
+	defer scanners.Put(sc)
+	sc.number++ // The first block repeats nothing of the last text.
+	var before text.Token
+	for at := 0; at < len(s); {
+		var tokens []text.Token
+		if tokens, at = text.AppendTokens(sc.tokens[:0], s, at); len(tokens) == 0 {
+			return
+		}
+		sc.number++
+		b := block{start: int(tokens[0].Start), end: at, tokens: len(tokens)}
+		novel, repeated := 0, 0
+		for _, token := range tokens {
+			b.byScript[scriptOf[token.Shape]]++
+			for _, key := range [featuresPerToken]uint64{
+				uint64(token.Word) | 1<<40,
+				uint64(token.Word)*0x100000001b3 ^ uint64(before.Word)*0xff51afd7ed558ccd,
+				uint64(token.Shape) | uint64(before.Shape)<<8 | 1<<41,
+			} {
+				feature := key * 0x9e3779b97f4a7c15 >> (64 - featureBits)
+				slot, stamp := &sc.seen[feature%uint64(len(sc.seen))], feature<<(64-featureBits)|sc.number
+				age := stamp - *slot
+				*slot = stamp
+				// Store always and advance by arithmetic: no branch to mispredict.
+				sc.novel[novel], sc.repeated[repeated] = uint32(feature), uint32(feature)
+				novel += count(age > 1)
+				repeated += count(age == 1)
+			}
+			before = token
+		}
+		b.novel, b.repeated = sc.novel[:novel], sc.repeated[:repeated]
+		visit(b)
+	}
+}
+
+func count(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// mainScript gives a window to a script that has a third of its tokens.
+func mainScript(first, second [scripts]int) Script {
+	total := 0
+	for script := range scripts {
+		total += first[script] + second[script]
+	}
+	for _, script := range []Script{Han, OtherScript} {
+		if 3*(first[script]+second[script]) > total {
+			return script
+		}
+	}
+	return Latin
+}
+
+// Windows returns the windows that scoring would see in s.
+func Windows(s string) []Window {
+	var windows []Window
+	var previous []uint32
+	var previousScripts [scripts]int
+	blocks := 0
+	eachBlock(s, func(b block) {
+		if blocks++; blocks == 2 {
+			windows = nil // The first block stands alone only if it is the only one.
+		}
+		features := slices.Concat(previous, b.novel)
+		slices.Sort(features)
+		windows = append(windows, Window{features, min(blocks-1, 1)*blockTokens + b.tokens, mainScript(previousScripts, b.byScript)})
+		previous, previousScripts = slices.Concat(b.novel, b.repeated), b.byScript
+	})
+	return windows
+}
