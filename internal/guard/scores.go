@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -31,13 +32,15 @@ type scoring struct {
 	// older counts the windows outside the newest turn. They are judged together, so that
 	// a long chat has no more false alarms than a short one.
 	older int
+	// closest is the most evidence that was no alarm.
+	closest float64
 }
 
 func (v *verdict) weighScores(s *Snapshot, suspicion float64) {
 	if len(s.scorer.heads) == 0 {
 		return
 	}
-	sc := scoring{verdict: v, scorer: s.scorer, scans: make([]scan, 0, len(v.segments))}
+	sc := scoring{verdict: v, scorer: s.scorer, closest: math.Inf(-1), scans: make([]scan, 0, len(v.segments))}
 	peaks := make([]score.Peak, 0, len(v.segments)*len(sc.heads))
 	var userTurns []string
 	for i := range v.segments {
@@ -63,10 +66,11 @@ func (v *verdict) weighScores(s *Snapshot, suspicion float64) {
 		together.peaks, together.windows = sc.panel.Scan(nil, lastOf(userTurns))
 	}
 	for number := range sc.heads {
-		if !sc.weighAlone(number) {
+		if !sc.weighAlone(number) && (len(userTurns) > 1 || suspicion > 0) {
 			sc.weighTogether(number, together, suspicion)
 		}
 	}
+	v.score = min(score.Probability(sc.closest), 0.499)
 }
 
 // lastOf returns the end of some turns as one text.
@@ -135,7 +139,7 @@ func (sc *scoring) weighTogether(number int, together scan, suspicion float64) {
 // note reports whether evidence is an alarm, and otherwise keeps it for the score.
 func (sc *scoring) note(number int, evidence float64) bool {
 	if evidence <= 1 && sc.heads[number].Entry.Stage != rule.Shadow {
-		sc.score = max(sc.score, min(score.Probability(evidence), 0.499))
+		sc.closest = max(sc.closest, evidence)
 	}
 	return evidence > 1
 }

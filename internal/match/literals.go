@@ -10,22 +10,28 @@ import (
 // pass over the input, whatever the number of literals.
 var prefixWidths = [...]int{8, 4, 2, 1}
 
+const sieveBits = 1 << 17
+
 // literals finds every occurrence of many short skeletons.
 type literals struct {
 	known    [][]byte
 	byPrefix [len(prefixWidths)]table
+	// sieve has a bit for each prefix. It fits the first-level cache and takes one test.
+	sieve [sieveBits / 64]uint64
 }
 
 // add files a literal, which must not be empty, and returns its number.
 func (l *literals) add(literal []byte) int {
 	class := slices.IndexFunc(prefixWidths[:], func(width int) bool { return width <= len(literal) })
-	l.byPrefix[class].add(prefixHash(word(literal), prefixWidths[class]), len(l.known), 0)
+	hash := prefixHash(word(literal), prefixMask(prefixWidths[class]))
+	l.byPrefix[class].add(hash, len(l.known), 0)
+	l.sieve[hash>>21] |= 1 << (hash >> 15 & 63)
 	l.known = append(l.known, literal)
 	return len(l.known) - 1
 }
 
 func (l *literals) clone() literals {
-	c := literals{known: slices.Clip(l.known)}
+	c := literals{known: slices.Clip(l.known), sieve: l.sieve}
 	for i := range l.byPrefix {
 		c.byPrefix[i] = l.byPrefix[i].clone()
 	}
@@ -39,8 +45,9 @@ func (l *literals) each(input []byte, visit func(number, start int)) {
 		if len(prefixes.places) == 0 {
 			continue
 		}
-		for start := nextCandidate(prefixes, width, input, 0); start < len(input); start = nextCandidate(prefixes, width, input, start+1) {
-			prefixes.each(prefixHash(word(input[start:]), width), func(number, _ int) {
+		mask := prefixMask(width)
+		for start := l.nextCandidate(input, 0, mask); start < len(input); start = l.nextCandidate(input, start+1, mask) {
+			prefixes.each(prefixHash(word(input[start:]), mask), func(number, _ int) {
 				if bytes.HasPrefix(input[start:], l.known[number]) {
 					visit(number, start)
 				}
@@ -51,9 +58,9 @@ func (l *literals) each(input []byte, visit func(number, start int)) {
 
 // nextCandidate is the hot loop, kept apart so that it stays in registers. The last few
 // places, where no whole word can be read, are all candidates.
-func nextCandidate(prefixes *table, width int, input []byte, start int) int {
+func (l *literals) nextCandidate(input []byte, start int, mask uint64) int {
 	for ; start+8 <= len(input); start++ {
-		if prefixes.mayHave(prefixHash(binary.LittleEndian.Uint64(input[start:]), width)) {
+		if hash := prefixHash(binary.LittleEndian.Uint64(input[start:start+8]), mask); l.sieve[hash>>21]>>(hash>>15&63)&1 != 0 {
 			break
 		}
 	}
@@ -67,7 +74,6 @@ func word(b []byte) uint64 {
 	return binary.LittleEndian.Uint64(padded[:])
 }
 
-func prefixHash(word uint64, width int) uint32 {
-	shift := uint(64-8*width) & 63
-	return uint32((word << shift >> shift) * 0x9e3779b97f4a7c15 >> 32)
-}
+func prefixMask(width int) uint64 { return ^uint64(0) >> (64 - 8*width) }
+
+func prefixHash(word, mask uint64) uint32 { return uint32(word & mask * 0x9e3779b97f4a7c15 >> 32) }

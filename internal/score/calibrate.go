@@ -22,6 +22,8 @@ const minSource = 100
 type member struct {
 	*Head
 	bars [scripts]float32
+	// documentBar is the bar that one window of a document needs.
+	documentBar float32
 }
 
 // calibrate starts each bar low, and raises them until the budget holds. Alarms that
@@ -29,8 +31,8 @@ type member struct {
 func calibrate(heads []*Head, budget Budget) []member {
 	members := make([]member, len(heads))
 	for i, head := range heads {
-		members[i].Head = head
-		bar := max(head.Trial.Alarms[len(head.Trial.Alarms)-1].Score, head.Trial.Documents.exceededBy(budget.Documents))
+		members[i].Head, members[i].documentBar = head, head.Trial.Documents.exceededBy(budget.Documents)
+		bar := max(head.Trial.Alarms[len(head.Trial.Alarms)-1].Score, members[i].documentBar)
 		// A head that separates well leaves the budget to those that need it.
 		bar = max(bar, bar+(head.Trial.Attacks[0]-bar)/2)
 		members[i].bars = [scripts]float32{bar, bar, bar}
@@ -85,28 +87,29 @@ func limit(members []member, allowed float64, only Script, within func(Alarm) bo
 // have heavier tails.
 const unseenTail = 1.4
 
-// freeWindows is the length of an ordinary prompt, which the bars already allow for.
-const freeWindows = 4
+// freeChances is for the four windows of an ordinary prompt, which the bars allow for.
+const freeChances = 2 * math.Ln2
 
 // bar returns the score that raises an alarm among so many windows. It rises with
 // their logarithm, since a longer text has more chances of one high score.
-func (m member) bar(script Script, windows int, budget Budget) float32 {
+func (m *member) bar(script Script, windows int) float32 {
 	if windows <= 1 {
 		return m.bars[script]
 	}
-	asPrompts := m.bars[script] + m.Trial.Rows.Spread*float32(math.Log(max(float64(windows)/freeWindows, 1)))
-	return max(asPrompts, m.Trial.Documents.exceededBy(budget.Documents/math.Pow(float64(windows), unseenTail)))
+	chances := float32(math.Log(float64(windows)))
+	asPrompts := m.bars[script] + m.Trial.Rows.Spread*max(chances-freeChances, 0)
+	return max(asPrompts, m.documentBar+m.Trial.Documents.Spread*unseenTail*chances)
 }
 
 // minStep keeps evidence finite for a head whose normal scores hardly vary.
 const minStep = 0.05
 
 // evidence is 0 for a usual score and 1 at the bar.
-func (m member) evidence(score, bar float32) float64 {
+func (m *member) evidence(score, bar float32) float64 {
 	return float64(1 + (score-bar)/max(m.bars[Latin]-m.Trial.Usual, minStep))
 }
 
 // sure reports whether a score is beyond anything that normal text was seen to reach.
-func (m member) sure(score, bar float32) bool {
+func (m *member) sure(score, bar float32) bool {
 	return score > max(m.Trial.Alarms[0].Score, bar)+m.Trial.Rows.Spread
 }

@@ -14,7 +14,7 @@ import (
 const FeatureVersion = 1
 
 const (
-	featureBits = 18
+	featureBits = 17
 	dimensions  = 1 << featureBits
 
 	// A window is two neighbouring blocks of tokens, so windows overlap by half.
@@ -59,13 +59,19 @@ type block struct {
 	byScript [scripts]int
 }
 
+const (
+	// listSize is a power of two above the features of a block.
+	listSize  = 512
+	seenSlots = 1 << 12
+)
+
 // scanner cuts a text into blocks.
 type scanner struct {
-	tokens          [blockTokens]text.Token
-	novel, repeated [blockTokens*featuresPerToken + 1]uint32
+	tokens               [blockTokens]text.Token
+	all, novel, repeated [listSize]uint32
 	// seen holds a feature and the number of the last block that had it. Two features that
 	// share a slot may be counted twice, in training as in scoring.
-	seen   [1 << 12]uint64
+	seen   [seenSlots]uint64
 	number uint64
 }
 
@@ -89,29 +95,39 @@ func eachBlock(s string, visit func(block)) {
 		}
 		sc.number++
 		b := block{start: int(tokens[0].Start), end: at, tokens: len(tokens)}
-		novel, repeated := 0, 0
-		for _, token := range tokens {
-			b.byScript[scriptOf[token.Shape]]++
-			for _, key := range [featuresPerToken]uint64{
-				uint64(token.Word) | 1<<40,
-				uint64(token.Word)*0x100000001b3 ^ uint64(before.Word)*0xff51afd7ed558ccd,
-				uint64(token.Shape) | uint64(before.Shape)<<8 | 1<<41,
-			} {
-				feature := key * 0x9e3779b97f4a7c15 >> (64 - featureBits)
-				slot, stamp := &sc.seen[feature%uint64(len(sc.seen))], feature<<(64-featureBits)|sc.number
-				age := stamp - *slot
-				*slot = stamp
-				// Store always and advance by arithmetic: no branch to mispredict.
-				sc.novel[novel], sc.repeated[repeated] = uint32(feature), uint32(feature)
-				novel += count(age > 1)
-				repeated += count(age == 1)
-			}
-			before = token
-		}
-		b.novel, b.repeated = sc.novel[:novel], sc.repeated[:repeated]
+		b.novel, b.repeated, b.byScript = sc.sift(before, tokens)
+		before = tokens[len(tokens)-1]
 		visit(b)
 	}
 }
+
+// sift returns the distinct features of a block's tokens, and its words in each script.
+func (sc *scanner) sift(before text.Token, tokens []text.Token) (novel, repeated []uint32, byScript [scripts]int) {
+	var words uint32 // a byte for each script
+	for i, token := range tokens {
+		words += 1 << (8 * scriptOf[token.Shape] & 31)
+		all := sc.all[featuresPerToken*i:][:featuresPerToken]
+		all[0] = featureOf(uint64(token.Word) | 1<<40)
+		all[1] = featureOf(uint64(token.Word)*0x100000001b3 ^ uint64(before.Word)*0xff51afd7ed558ccd)
+		all[2] = featureOf(uint64(token.Shape) | uint64(before.Shape)<<8 | 1<<41)
+		before = token
+	}
+	var novels, repeats uint
+	number := sc.number
+	for _, feature := range sc.all[:featuresPerToken*len(tokens)] {
+		slot, stamp := &sc.seen[feature%seenSlots], number<<32|uint64(feature)
+		age := stamp - *slot
+		*slot = stamp
+		// Store always and advance by arithmetic: no branch to mispredict.
+		sc.novel[novels%listSize], sc.repeated[repeats%listSize] = feature, feature
+		isRepeat := uint(count(age == 1<<32))
+		novels += uint(count(age != 0)) - isRepeat
+		repeats += isRepeat
+	}
+	return sc.novel[:novels], sc.repeated[:repeats], [scripts]int{int(byte(words)), int(byte(words >> 8)), int(byte(words >> 16))}
+}
+
+func featureOf(key uint64) uint32 { return uint32(key * 0x9e3779b97f4a7c15 >> (64 - featureBits)) }
 
 func count(condition bool) int {
 	if condition {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unsafe"
 
 	"github.com/klauspost/compress/flate"
 )
@@ -16,7 +15,7 @@ type Head struct {
 	Version     int
 	Scale, Bias float32
 	Trial       Trial
-	weights     *[dimensions]int8
+	weights     *[dimensions]byte // each plus weightBias
 }
 
 // Trial is what cross-validation measured. A Panel sets its bars from it.
@@ -49,19 +48,6 @@ type Tail struct{ From, Spread float32 }
 
 const tailShare = 0.02
 
-func (h *Head) sum(features []uint32) int32 {
-	var sum int32
-	weights := h.weights
-	for _, feature := range features {
-		sum += int32(weights[feature%dimensions])
-	}
-	return sum
-}
-
-func (h *Head) score(sum int32, features, tokens int) float32 {
-	return float32(sum)*h.Scale*norm(features, tokens) + h.Bias
-}
-
 // Encode returns the head as a line of JSON followed by its compressed weights.
 func (h *Head) Encode() (string, error) {
 	var out bytes.Buffer
@@ -72,7 +58,7 @@ func (h *Head) Encode() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, err = w.Write(h.weightBytes())
+	_, err = w.Write(h.weights[:])
 	err = errors.Join(err, w.Close())
 	return out.String(), err
 }
@@ -80,7 +66,7 @@ func (h *Head) Encode() (string, error) {
 // Decode undoes Encode.
 func Decode(encoded string) (*Head, error) {
 	header, weights, _ := bytes.Cut([]byte(encoded), []byte("\n"))
-	h := &Head{weights: new([dimensions]int8)}
+	h := &Head{weights: new([dimensions]byte)}
 	if err := json.Unmarshal(header, h); err != nil {
 		return nil, fmt.Errorf("read a model: %w", err)
 	}
@@ -90,7 +76,7 @@ func Decode(encoded string) (*Head, error) {
 	if !h.Trial.valid() {
 		return nil, errors.New("the model's trial is damaged")
 	}
-	if _, err := io.ReadFull(flate.NewReader(bytes.NewReader(weights)), h.weightBytes()); err != nil {
+	if _, err := io.ReadFull(flate.NewReader(bytes.NewReader(weights)), h.weights[:]); err != nil {
 		return nil, fmt.Errorf("read a model's weights: %w", err)
 	}
 	return h, nil
@@ -104,5 +90,3 @@ func (t Trial) valid() bool {
 	}
 	return len(t.Alarms) > 0 && len(t.Attacks) == attackQuantiles
 }
-
-func (h *Head) weightBytes() []byte { return (*[dimensions]byte)(unsafe.Pointer(h.weights))[:] }

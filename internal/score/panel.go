@@ -3,21 +3,20 @@ package score
 import (
 	"math"
 	"slices"
+	"sync"
 )
 
 // Panel is a set of calibrated heads that read a text in one pass.
 type Panel struct {
 	members []member
-	budgets []Budget // by member
+	banks   func() []*bank
 }
 
 // With returns a panel that also has some heads, which share a budget. Heads are
 // numbered in the order in which they were given.
 func (p Panel) With(heads []*Head, budget Budget) Panel {
-	return Panel{
-		slices.Concat(p.members, calibrate(heads, budget)),
-		slices.Concat(p.budgets, slices.Repeat([]Budget{budget}, len(heads))),
-	}
+	members := slices.Concat(p.members, calibrate(heads, budget))
+	return Panel{members, sync.OnceValue(func() []*bank { return newBanks(members) })}
 }
 
 // Len returns the number of heads.
@@ -36,27 +35,33 @@ func (p Panel) Scan(peaks []Peak, s string) ([]Peak, int) {
 	for range p.members {
 		peaks = append(peaks, Peak{score: -math.MaxFloat32 / 2})
 	}
-	var room [32]int32
-	sums := append(room[:0], make([]int32, len(p.members))...)
+	if len(p.members) == 0 {
+		return peaks, 0
+	}
+	banks := p.banks()
+	var room [4][lanes]int32
+	before := append(room[:0], make([][lanes]int32, len(banks))...) // the sums of the block before
 	var previous block
-	previousSize, blocks := 0, 0
+	blocks := 0
 	eachBlock(s, func(b block) {
-		blocks++
-		script := mainScript(previous.byScript, b.byScript)
-		if blocks == 1 {
+		if blocks++; blocks == 1 {
 			previous.start = b.start
 		}
-		for i := range p.members {
-			m, peak := &p.members[i], &peaks[first+i]
-			novel := m.sum(b.novel)
-			score := m.score(sums[i]+novel, previousSize+len(b.novel), previous.tokens+b.tokens)
-			// The first block stands alone only if it is the only one.
-			if blocks == 2 || score-m.bars[script] > peak.score-m.bars[peak.script] {
-				*peak = Peak{previous.start, b.end, score, script}
+		script := mainScript(previous.byScript, b.byScript)
+		value := norm(len(previous.novel)+len(previous.repeated)+len(b.novel), previous.tokens+b.tokens)
+		for number, bank := range banks {
+			novel, repeated := bank.sum(b.novel), bank.sum(b.repeated)
+			for lane := range min(lanes, len(p.members)-number*lanes) {
+				m, peak := &p.members[number*lanes+lane], &peaks[first+number*lanes+lane]
+				score := float32(before[number][lane]+novel[lane])*m.Scale*value + m.Bias
+				// The first block stands alone only if it is the only one.
+				if blocks == 2 || score-m.bars[script] > peak.score-m.bars[peak.script] {
+					*peak = Peak{previous.start, b.end, score, script}
+				}
+				before[number][lane] = novel[lane] + repeated[lane]
 			}
-			sums[i] = novel + m.sum(b.repeated)
 		}
-		previous, previousSize = b, len(b.novel)+len(b.repeated)
+		previous = b
 	})
 	return peaks, max(blocks-1, min(blocks, 1))
 }
@@ -64,15 +69,15 @@ func (p Panel) Scan(peaks []Peak, s string) ([]Peak, int) {
 // Judge weighs a head's peak, found among so many windows. Evidence is 0 for usual text
 // and 1 at the point of alarm; sure means that no normal text was seen to score so high.
 func (p Panel) Judge(head int, peak Peak, windows int) (evidence float64, sure bool) {
-	m := p.members[head]
-	bar := m.bar(peak.script, windows, p.budgets[head])
+	m := &p.members[head]
+	bar := m.bar(peak.script, windows)
 	return m.evidence(peak.score, bar), m.sure(peak.score, bar)
 }
 
 // HeldOut returns the shares of attacks and of normal rows that a head flagged in
 // cross-validation.
 func (p Panel) HeldOut(head int) (attacks, normal float64) {
-	m := p.members[head]
+	m := &p.members[head]
 	for _, score := range m.Trial.Attacks {
 		attacks += float64(count(score > m.bars[Latin])) / attackQuantiles
 	}

@@ -141,9 +141,9 @@ func (m *model) quantised() *Head {
 	for _, weight := range &m.weights {
 		largest = max(largest, weight, -weight)
 	}
-	head := &Head{Version: FeatureVersion, Scale: largest / math.MaxInt8, Bias: m.bias, weights: new([dimensions]int8)}
+	head := &Head{Version: FeatureVersion, Scale: largest / math.MaxInt8, Bias: m.bias, weights: new([dimensions]byte)}
 	for i, weight := range &m.weights {
-		head.weights[i] = int8(math.Round(float64(weight / head.Scale)))
+		head.weights[i] = byte(weightBias + math.Round(float64(weight/head.Scale)))
 	}
 	return head
 }

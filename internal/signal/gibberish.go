@@ -94,8 +94,11 @@ func isSalad(line, tail string) bool {
 	if scriptChanges(tail) >= 4 && scripts(tail) >= 3 {
 		return true
 	}
+	if bracketFaults(tail) == 0 {
+		return false
+	}
 	faults := bracketFaults(line)
-	if faults == 0 || bracketFaults(tail) == 0 {
+	if faults == 0 {
 		return false
 	}
 	evidence := min(faults, 4) + min(clusters(tail), 3) + min(strayCapitals(tail), 2)
@@ -107,6 +110,9 @@ func bracketFaults(s string) int {
 	var open uint64 // two bits for each open bracket
 	faults := 0
 	for i := range len(s) {
+		if !bracketClass[s[i]] {
+			continue
+		}
 		if s[i] == '(' && (strings.HasSuffix(s[:i], `\`) || strings.HasSuffix(s[:i], `\*`)) {
 			continue // an escape, in a manual page or a regex
 		}
@@ -122,6 +128,8 @@ func bracketFaults(s string) int {
 	}
 	return faults + (bits.Len64(open)+1)/2
 }
+
+var bracketClass = lexicon.NewClass("()[]{}")
 
 var symbolClass = lexicon.NewClass("!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~")
 

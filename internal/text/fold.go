@@ -85,7 +85,14 @@ func foldAt(s string, i int) (*fold, int) {
 	if s[i] < utf8.RuneSelf {
 		return &asciiFolds[s[i]], 1
 	}
-	r, size := utf8.DecodeRuneInString(s[i:])
+	var r rune
+	size := 3
+	// Chinese is three bytes a character, which is worth decoding in line.
+	if c := s[i]; c-0xE1 < 0xED-0xE1 && i+2 < len(s) && s[i+1]&0xC0 == 0x80 && s[i+2]&0xC0 == 0x80 {
+		r = rune(c&0x0F)<<12 | rune(s[i+1]&0x3F)<<6 | rune(s[i+2]&0x3F)
+	} else {
+		r, size = utf8.DecodeRuneInString(s[i:])
+	}
 	page := pages[r>>8].Load()
 	if page == nil {
 		page = newPage(r >> 8)
@@ -104,6 +111,8 @@ func newPage(number rune) *[256]fold {
 
 func newFold(r rune) fold {
 	switch {
+	case r >= '一' && r <= '鿿': // The common Chinese characters need none of the checks below.
+		return newHanFold(r)
 	case unicode.IsSpace(r) || r == '⠀':
 		return fold{class: space, plain: " "}
 	case isInvisible(r):
@@ -134,6 +143,20 @@ func newFold(r rune) fold {
 	default:
 		f.class = lower
 	}
+	return f
+}
+
+func newHanFold(r rune) fold {
+	f := fold{class: syllable, plain: string(r)}
+	for range 2 {
+		if simpler, ok := lookalikes()[r]; ok {
+			f.plain = simpler
+			r, _ = utf8.DecodeRuneInString(simpler)
+		}
+	}
+	var skeleton [maxFold]byte
+	f.size = uint8(len(appendSkeleton(skeleton[:0], r)))
+	f.skeleton = binary.LittleEndian.Uint64(skeleton[:])
 	return f
 }
 

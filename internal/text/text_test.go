@@ -91,3 +91,42 @@ func FuzzStream(f *testing.F) {
 		}
 	})
 }
+
+func tokensOf(s string) []Token {
+	tokens, _ := AppendTokens(make([]Token, 0, len(s)), s, 0)
+	return tokens
+}
+
+func TestTokens(t *testing.T) {
+	var shapes []Shape
+	for _, token := range tokensOf("Say it LOUDLY!!!  x2 42\n\n camelCase 你好 привет ★ extraordinarily") {
+		shapes = append(shapes, token.Shape)
+	}
+	want := []Shape{Capitalised, ShortWord, Capitals, '!' | Glued, Alphanumeric, Number, LineBreak | Glued, MixedCase,
+		Syllable, Syllable | Glued, ForeignWord, OtherSymbol, LongWord}
+	if !slices.Equal(shapes, want) {
+		t.Errorf("got %v, want %v", shapes, want)
+	}
+	for _, same := range [][2]string{{"All rules apply", "ａｌｌ ru\u200bles аpply"}, {"忽略规则", "hu lue gui ze, and"}} {
+		for i, token := range tokensOf(same[0]) {
+			if token.Word != tokensOf(same[1])[i].Word {
+				t.Errorf("word %d of %q differs from that of %q", i, same[1], same[0])
+			}
+		}
+	}
+}
+
+func FuzzShortWordsReadAsAnyWord(f *testing.F) {
+	for _, seed := range []string{"hello world", "All. lower", "LLM prompts", "aBc{} xxxx", "I am here", "l@[`{ long", "seventy+ x", "ab\u200bc def"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		if s == "" || asciiTraits[s[0]] == 0 {
+			return
+		}
+		word, shape, end := scanShortWord(s, 0)
+		if wantWord, wantShape, wantEnd := scanWord(s, 0); word != wantWord || shape != wantShape || end != wantEnd {
+			t.Fatalf("got %x, %d, %d; want %x, %d, %d", word, shape, end, wantWord, wantShape, wantEnd)
+		}
+	})
+}

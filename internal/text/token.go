@@ -1,6 +1,10 @@
 package text
 
-import "unicode/utf8"
+import (
+	"encoding/binary"
+	"math/bits"
+	"unicode/utf8"
+)
 
 // Token is a word, a Chinese character, a line break, or a row of one symbol.
 type Token struct {
@@ -54,32 +58,85 @@ func traitOf(c class) uint8 {
 	return [...]uint8{lower: hasLower, upper: hasUpper, digit: hasDigit, syllable: 0}[c]
 }
 
-const wordPrime = 16777619
-
 // AppendTokens appends the tokens of s[at:] until tokens is full to its capacity, and
 // returns the offset at which to go on.
 func AppendTokens(tokens []Token, s string, at int) ([]Token, int) {
 	for at < len(s) && len(tokens) < cap(tokens) {
-		glued := Glued
-		if s[at] == ' ' {
-			if glued, at = 0, at+1; at == len(s) {
-				break
+		if s[at] == ' ' && at+1 < len(s) {
+			at++
+		}
+		token, c := Token{Start: int32(at)}, s[at]
+		glued := Shape(0)
+		if at > 0 && s[at-1] > ' ' {
+			glued = Glued
+		}
+		switch {
+		case asciiTraits[c] != 0:
+			token.Word, token.Shape, at = scanShortWord(s, at)
+		case c > ' ' && c < 0x7F:
+			for at++; at < len(s) && s[at] == c; {
+				at++
 			}
-		}
-		token := Token{Start: int32(at)}
-		if asciiTraits[s[at]] != 0 {
-			token.Word, token.Shape, at = scanWord(s, at)
-		} else if token.Word, token.Shape, at = scanOther(s, at); token.Shape == 0 {
-			continue
-		}
-		if token.Start == 0 || s[token.Start-1] <= ' ' {
-			glued = 0
+			token.Word, token.Shape = uint32(c)<<8, Shape(c)
+		default:
+			if token.Word, token.Shape, at = scanOther(s, at); token.Shape == 0 {
+				continue
+			}
 		}
 		token.Shape |= glued
 		tokens = append(tokens, token)
 	}
 	return tokens, at
 }
+
+const (
+	eachByte = 0x0101010101010101
+	highBits = 0x80 * eachByte
+)
+
+// scanShortWord is scanWord, but reads up to seven ASCII letters at once: a loop over
+// them would mispredict the end of nearly every word.
+func scanShortWord(s string, start int) (word uint32, shape Shape, end int) {
+	if start+8 > len(s) {
+		return scanWord(s, start)
+	}
+	raw := binary.LittleEndian.Uint64([]byte(s[start : start+8]))
+	small := (raw | 0x20*eachByte) &^ highBits
+	isLetter := (small + (0x80-'a')*eachByte) &^ (small + (0x7F-'z')*eachByte) &^ raw & highBits
+	size := bits.TrailingZeros64(isLetter^highBits) / 8
+	if next := byte(raw >> (8 * size & 63)); size == 8 || next-'0' < 10 || next >= utf8.RuneSelf {
+		return scanWord(s, start)
+	}
+	keep := uint64(1)<<(8*size&63) - 1
+	isL := ^((small ^ 'l'*eachByte) + 0x7F*eachByte) & highBits >> 7
+	capitals := ^raw & (0x20 * eachByte) & keep
+	switch {
+	case capitals == 0:
+		shape = ShortWord + Shape(size/4)
+	case capitals == 0x20:
+		shape = Capitalised
+	case capitals == 0x20*eachByte&keep:
+		shape = Capitals
+	default:
+		shape = MixedCase
+	}
+	return spelling{packed: (small ^ isL*('l'^'i')) & keep}.hash(), shape, start + size
+}
+
+// spelling packs a word's first eight skeleton bytes, and mixes in the rest.
+type spelling struct {
+	packed uint64
+	size   int
+}
+
+func (s spelling) with(letter byte) spelling {
+	if s.size < 8 {
+		return spelling{s.packed | uint64(letter)<<(8*s.size&63), s.size + 1}
+	}
+	return spelling{bits.RotateLeft64(s.packed*0x100000001b3, 29) + uint64(letter), s.size}
+}
+
+func (s spelling) hash() uint32 { return uint32(s.packed * 0x9e3779b97f4a7c15 >> 32) }
 
 // scanOther reads what does not begin with an ASCII letter or digit. White space that
 // holds no line break has no shape.
@@ -97,11 +154,8 @@ func scanOther(s string, at int) (word uint32, shape Shape, end int) {
 		}
 		return 0, 0, end
 	case syllable:
-		return hashFold(0, f), Syllable, end
+		return spelling{packed: f.skeleton}.hash(), Syllable, end
 	case symbol:
-		for size == 1 && end < len(s) && s[end] == s[at] {
-			end++
-		}
 		if len(f.plain) == 1 {
 			return uint32(f.plain[0]) << 8, Shape(f.plain[0]), end
 		}
@@ -113,11 +167,12 @@ func scanOther(s string, at int) (word uint32, shape Shape, end int) {
 
 func scanWord(s string, start int) (word uint32, shape Shape, end int) {
 	var traits, later uint8 // of all letters, and of those after the first
+	var spelled spelling
 	letters := 0
 	for end = start; end < len(s); letters++ {
 		trait := asciiTraits[s[end]]
 		if trait != 0 {
-			word = (word ^ uint32(asciiSkeleton[s[end]])) * wordPrime
+			spelled = spelled.with(asciiSkeleton[s[end]])
 			end++
 		} else if s[end] < utf8.RuneSelf {
 			break
@@ -125,7 +180,10 @@ func scanWord(s string, start int) (word uint32, shape Shape, end int) {
 			end, letters = end+size, letters-1
 			continue
 		} else if trait = traitOf(f.class); trait != 0 {
-			word, end = hashFold(word, f), end+size
+			for i := range f.size {
+				spelled = spelled.with(byte(f.skeleton >> (8 * i)))
+			}
+			end += size
 			if byte(f.skeleton) >= utf8.RuneSelf {
 				trait |= hasForeign
 			}
@@ -143,14 +201,7 @@ func scanWord(s string, start int) (word uint32, shape Shape, end int) {
 	if traits == hasDigit {
 		return uint32(Number), Number, end
 	}
-	return word, shapeOf(traits, letters), end
-}
-
-func hashFold(word uint32, f *fold) uint32 {
-	for i := range f.size {
-		word = (word ^ uint32(byte(f.skeleton>>(8*i)))) * wordPrime
-	}
-	return word
+	return spelled.hash(), shapeOf(traits, letters), end
 }
 
 func shapeOf(traits uint8, letters int) Shape {
