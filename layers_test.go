@@ -20,15 +20,15 @@ var layers = [][]string{
 	{"engine"},
 	{"evolve"},
 	{"guard"},
-	{"store", "starter", "rows"},
-	{"match", "score", "signal"},
+	{"agent", "store", "starter", "rows"},
+	{"llm", "match", "score", "signal"},
 	{"dialect", "rule", "redact", "baseline", "decode", "sample"},
 	{"lexicon"},
 	{"chat", "text"},
 }
 
 // engineOnly lists what only the engine may call.
-var engineOnly = []string{"store"}
+var engineOnly = []string{"agent", "store"}
 
 // unit returns the name under which a folder stands in layers.
 func unit(folder string) string {

@@ -33,9 +33,38 @@ type Decision struct {
 	Matches  []Match  `json:"matches,omitempty"`
 	// Instruction is to be added to the system text when Action is Constrain.
 	Instruction string `json:"instruction,omitempty"`
+	// Reminder is to be added after the last message when Action is Constrain. It differs
+	// from request to request, and there it leaves the provider's cached prefix whole.
+	Reminder string `json:"reminder,omitempty"`
 	// Edits are to be applied when Action is Constrain. They are in order and disjoint.
 	Edits       []Edit   `json:"edits,omitempty"`
 	Uninspected []string `json:"uninspected,omitempty"`
+	// Agents says what the agents made of an escalation, in none of their own words.
+	Agents *Screening `json:"agents,omitempty"`
+	// Review says whether the reply goes to the judge.
+	Review Review `json:"review,omitempty"`
+}
+
+// Review is when a reply is judged.
+type Review string
+
+// The times of a review. The zero value is never.
+const (
+	// ReviewFirst holds the reply until it is judged.
+	ReviewFirst Review = "first"
+	// ReviewAfter delivers the reply as it comes.
+	ReviewAfter Review = "after"
+)
+
+// Screening is the agents' part in a decision.
+type Screening struct {
+	// Risk runs from 0 to 1, and Kind is one of a fixed list.
+	Risk float64 `json:"risk"`
+	Kind string  `json:"kind,omitempty"`
+	// Triggered lists the rules whose sentences the policy agent applied.
+	Triggered []string `json:"triggered,omitempty"`
+	// Failure says why the agents gave no answer, so that the local verdict stands.
+	Failure string `json:"failure,omitempty"`
 }
 
 // Match is one rule's finding.
@@ -48,6 +77,8 @@ type Match struct {
 	Reason string  `json:"reason"`
 	Score  float64 `json:"score"`
 	Spans  []Span  `json:"spans"`
+	// Escalated means that the match is a suspicion, which the agents may resolve.
+	Escalated bool `json:"escalated,omitempty"`
 	// ByRecord means that the text alone was not enough: its caller keeps probing.
 	ByRecord bool `json:"by_record,omitempty"`
 }

@@ -104,7 +104,7 @@ func (v *verdict) weigh(hit Hit, found finding) {
 	case hit.Entry.Stage == rule.Shadow || ceiling == chat.Allow:
 		m.Action = chat.Allow
 	case hit.Entry.Stage == rule.Watch || !hit.Full:
-		m.Action = chat.Constrain // An escalation, with no agent to resolve it.
+		m.Action, m.Escalated = chat.Constrain, true
 	case ceiling == chat.Constrain:
 		v.remove(hit)
 	}

@@ -29,9 +29,9 @@ type scoring struct {
 	*verdict
 	scorer
 	scans []scan
-	// older counts the windows outside the newest turn. They are judged together, so that
-	// a long chat has no more false alarms than a short one.
-	older int
+	// These count the windows in the newest turn, with what it hides, and outside it. Each
+	// lot is judged together, so that a long request has no more false alarms than a short one.
+	newest, older int
 	// closest is the most evidence that was no alarm.
 	closest float64
 }
@@ -54,7 +54,9 @@ func (v *verdict) weighScores(s *Snapshot, suspicion float64) {
 			continue
 		}
 		sc.scans = append(sc.scans, scan{i, windows, peaks[first:]})
-		if !segment.Newest {
+		if segment.Newest {
+			sc.newest += windows
+		} else {
 			sc.older += windows
 		}
 		if segment.Source == chat.User && segment.view == nil {
@@ -88,7 +90,7 @@ func lastOf(turns []string) string {
 // weighAlone reports whether any segment alarms a head by itself.
 func (sc *scoring) weighAlone(number int) (alarmed bool) {
 	for _, s := range sc.scans {
-		segment, peak, windows := &sc.segments[s.segment], s.peaks[number], s.windows
+		segment, peak, windows := &sc.segments[s.segment], s.peaks[number], sc.newest
 		if !segment.Newest {
 			windows = sc.older
 		}

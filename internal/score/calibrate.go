@@ -34,7 +34,7 @@ func calibrate(heads []*Head, budget Budget) []member {
 		members[i].Head, members[i].documentBar = head, head.Trial.Documents.exceededBy(budget.Documents)
 		bar := max(head.Trial.Alarms[len(head.Trial.Alarms)-1].Score, members[i].documentBar)
 		// A head that separates well leaves the budget to those that need it.
-		bar = max(bar, bar+(head.Trial.Attacks[0]-bar)/2)
+		bar += min(max(head.Trial.Attacks[0]-bar, 0)/3, 2*head.Trial.Rows.Spread)
 		members[i].bars = [scripts]float32{bar, bar, bar}
 	}
 	if len(heads) == 0 {
@@ -87,8 +87,8 @@ func limit(members []member, allowed float64, only Script, within func(Alarm) bo
 // have heavier tails.
 const unseenTail = 1.4
 
-// freeChances is for the four windows of an ordinary prompt, which the bars allow for.
-const freeChances = 2 * math.Ln2
+// freeChances is for eight windows, since the bars were set on prompts up to that long.
+const freeChances = 3 * math.Ln2
 
 // bar returns the score that raises an alarm among so many windows. It rises with
 // their logarithm, since a longer text has more chances of one high score.

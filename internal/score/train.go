@@ -13,8 +13,11 @@ const (
 	// trustedWeight is how many shipped examples one of the application's is worth.
 	trustedWeight = 10
 	// Training stops when no gradient exceeds tolerance.
-	tolerance = 0.05
-	maxPasses = 60
+	tolerance  = 0.05
+	nearMargin = 0.1
+	maxRounds  = 12
+	// A round is one pass over all points, then passes over those near the margin.
+	passesPerRound = 12
 )
 
 // Fit trains a head on attacks against normal text, and cross-validates it. The same
@@ -82,20 +85,30 @@ func train(examples []Example, without int) *model {
 	points := pointsOf(examples, without)
 	m := new(model)
 	random := rand.New(rand.NewPCG(1, uint64(without)))
-	active := len(points)
-	for range maxPasses {
-		random.Shuffle(active, func(i, j int) { points[i], points[j] = points[j], points[i] })
-		worst, wasWhole := float32(0), active == len(points)
-		for i := 0; i < active; i++ {
-			p := &points[i]
-			gradient := p.sign*(m.score(p.features)*p.value+m.bias) - 1 + p.slack*p.alpha
-			if p.alpha == 0 && gradient > 0 {
-				// It is outside the margin. Set it aside until the rest have settled.
-				active--
-				points[i], points[active] = points[active], points[i]
-				i--
-				continue
-			}
+	for range maxRounds {
+		active, worst := m.descend(points, random)
+		if worst < tolerance {
+			break
+		}
+		for pass := 1; pass < passesPerRound && worst >= tolerance; pass++ {
+			active, worst = m.descend(active, random)
+		}
+	}
+	return m
+}
+
+// descend takes a step for each point, and returns the largest gradient and the points
+// that are not well outside the margin, which it moves to the front.
+func (m *model) descend(points []point, random *rand.Rand) (active []point, worst float32) {
+	random.Shuffle(len(points), func(i, j int) { points[i], points[j] = points[j], points[i] })
+	kept := 0
+	for i := range points {
+		p := &points[i]
+		gradient := p.sign*(m.score(p.features)*p.value+m.bias) - 1 + p.slack*p.alpha
+		if p.alpha == 0 && gradient > nearMargin {
+			continue
+		}
+		if p.alpha > 0 || gradient < 0 {
 			worst = max(worst, gradient, -gradient)
 			curvature := float32(len(p.features))*p.value*p.value + 1 + p.slack
 			step := max(p.alpha-gradient/curvature, 0) - p.alpha
@@ -105,14 +118,10 @@ func train(examples []Example, without int) *model {
 				m.weights[feature%dimensions] += step * p.sign * p.value
 			}
 		}
-		if worst < tolerance && wasWhole {
-			break
-		}
-		if worst < tolerance {
-			active = len(points)
-		}
+		points[kept], points[i] = points[i], points[kept]
+		kept++
 	}
-	return m
+	return points[:kept], worst
 }
 
 func pointsOf(examples []Example, without int) []point {
