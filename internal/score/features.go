@@ -59,20 +59,30 @@ type block struct {
 	byScript [scripts]int
 }
 
-const (
-	// listSize is a power of two above the features of a block.
-	listSize  = 512
-	seenSlots = 1 << 12
-)
+// listSize is a power of two above the features of a block.
+const listSize = 512
 
 // scanner cuts a text into blocks.
 type scanner struct {
 	tokens               [blockTokens]text.Token
 	all, novel, repeated [listSize]uint32
-	// seen holds a feature and the number of the last block that had it. Two features that
-	// share a slot may be counted twice, in training as in scoring.
-	seen   [seenSlots]uint64
-	number uint64
+	// seen holds, for each feature, the number of the last block that had it.
+	seen   [dimensions]uint8
+	number uint8
+}
+
+// advance takes the next number. When they run out, it forgets all but the last block.
+func (sc *scanner) advance(last block) {
+	if sc.number == math.MaxUint8 {
+		clear(sc.seen[:])
+		sc.number = 2
+		for _, features := range [][]uint32{last.novel, last.repeated} {
+			for _, feature := range features {
+				sc.seen[feature] = sc.number
+			}
+		}
+	}
+	sc.number++
 }
 
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
@@ -86,15 +96,16 @@ var scriptOf = [256]Script{
 func eachBlock(s string, visit func(block)) {
 	sc := scanners.Get().(*scanner)
 	defer scanners.Put(sc)
-	sc.number++ // The first block repeats nothing of the last text.
+	var b block
+	sc.advance(b) // The first block repeats nothing of the last text.
 	var before text.Token
 	for at := 0; at < len(s); {
 		var tokens []text.Token
 		if tokens, at = text.AppendTokens(sc.tokens[:0], s, at); len(tokens) == 0 {
 			return
 		}
-		sc.number++
-		b := block{start: int(tokens[0].Start), end: at, tokens: len(tokens)}
+		sc.advance(b)
+		b = block{start: int(tokens[0].Start), end: at, tokens: len(tokens)}
 		b.novel, b.repeated, b.byScript = sc.sift(before, tokens)
 		before = tokens[len(tokens)-1]
 		visit(b)
@@ -115,12 +126,11 @@ func (sc *scanner) sift(before text.Token, tokens []text.Token) (novel, repeated
 	var novels, repeats uint
 	number := sc.number
 	for _, feature := range sc.all[:featuresPerToken*len(tokens)] {
-		slot, stamp := &sc.seen[feature%seenSlots], number<<32|uint64(feature)
-		age := stamp - *slot
-		*slot = stamp
+		age := number - sc.seen[feature%dimensions]
+		sc.seen[feature%dimensions] = number
 		// Store always and advance by arithmetic: no branch to mispredict.
 		sc.novel[novels%listSize], sc.repeated[repeats%listSize] = feature, feature
-		isRepeat := uint(count(age == 1<<32))
+		isRepeat := uint(count(age == 1))
 		novels += uint(count(age != 0)) - isRepeat
 		repeats += isRepeat
 	}
