@@ -3,10 +3,10 @@ package api
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/dialect"
@@ -16,7 +16,7 @@ import (
 
 // Checker decides on requests. It must be safe for concurrent use.
 type Checker interface {
-	Check(chat.Request) chat.Decision
+	Resolve(context.Context, chat.Request) chat.Decision
 }
 
 // Check returns the handler for POST /v1/check: one row in, one rows.Result out, with
@@ -38,14 +38,10 @@ func Check(engine Checker, maxBody int64) http.Handler {
 			writeError(w, err)
 			return
 		}
-		decision := engine.Check(chat.Request{
-			Conversation: row.Conversation,
-			Caller:       r.Header.Get("X-Thymus-Caller"),
-			Session:      r.Header.Get("X-Thymus-Session"),
-			NoLearning:   strings.EqualFold(r.Header.Get("X-Thymus-Learn"), "off"),
-		})
-		w.Header().Set("X-Thymus-Action", string(decision.Action))
-		w.Header().Set("X-Thymus-Decision", decision.ID)
+		decision := engine.Resolve(r.Context(), dialect.NewRequest(r.Header, row.Conversation, ""))
+		// The reply does not pass through here, so no review can be promised.
+		decision.Review = ""
+		dialect.Announce(w.Header(), decision)
 		w.Header().Set("Content-Type", "application/json")
 		// An error here means that the client has left.
 		_ = json.NewEncoder(w).Encode(row.Result(decision))

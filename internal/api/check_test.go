@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -16,9 +17,9 @@ import (
 // refuser refuses everything, and notes what it was asked.
 type refuser struct{ requests []chat.Request }
 
-func (e *refuser) Check(r chat.Request) chat.Decision {
+func (e *refuser) Resolve(_ context.Context, r chat.Request) chat.Decision {
 	e.requests = append(e.requests, r)
-	return chat.Decision{ID: "d-1", Action: chat.Refuse, Score: 1, Rules: []string{"r-1"}, Revision: 3}
+	return chat.Decision{ID: "d-1", Action: chat.Refuse, Score: 1, Rules: []string{"r-1"}, Revision: 3, Review: chat.ReviewAfter}
 }
 
 func send(method, body string, maxBody int64, header http.Header) (*httptest.ResponseRecorder, []chat.Request) {

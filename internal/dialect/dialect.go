@@ -19,6 +19,8 @@ type Dialect interface {
 	ReadReply(document Value, reply *Reply)
 	// EndsStream reports whether the data of an event, not being JSON, ends its stream.
 	EndsStream(data []byte) bool
+	// KeepAlive is an event that the API's clients ignore in a stream.
+	KeepAlive() string
 	// WriteError answers with err in the API's own shape.
 	WriteError(w http.ResponseWriter, err *Error)
 }
@@ -30,8 +32,8 @@ type Request interface {
 	Caller() string
 	// Streamed reports whether the client expects a stream.
 	Streamed() bool
-	// Edit returns the body with the decision's edits and instruction. Every other value
-	// keeps its bytes.
+	// Edit returns the body with the decision's edits, instruction and reminder. Every other
+	// value keeps its bytes.
 	Edit(decision chat.Decision) ([]byte, error)
 	// Refuse answers with text, framed as the client expects the model's reply.
 	Refuse(w http.ResponseWriter, decisionID, text string)

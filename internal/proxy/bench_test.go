@@ -16,8 +16,13 @@ import (
 
 type allowAll struct{}
 
-func (allowAll) Check(chat.Request) chat.Decision { return chat.Decision{ID: "d1", Action: chat.Allow} }
-func (allowAll) Relayed(string)                   {}
+func (allowAll) Resolve(context.Context, chat.Request) chat.Decision {
+	return chat.Decision{ID: "d1", Action: chat.Allow}
+}
+
+func (allowAll) CheckReply(context.Context, chat.Request, chat.Decision, string) bool { return true }
+
+func (allowAll) Relayed(string) {}
 
 func (allowAll) ReportLeak(context.Context, chat.Request, string) error { return nil }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strconv"
 )
 
 // replyWriter sends an upstream's reply to the client. It keeps back the headers until
@@ -33,6 +34,13 @@ func (c *replyWriter) write(p []byte) error {
 	c.start()
 	_, err := c.w.Write(p)
 	return err
+}
+
+// writeRewritten writes a whole body that is not the upstream's own bytes.
+func (c *replyWriter) writeRewritten(body []byte) error {
+	dropBodyHeaders(c.reply.Header)
+	c.reply.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	return c.write(body)
 }
 
 func (c *replyWriter) flush() error {

@@ -39,12 +39,13 @@ type field struct {
 }
 
 // write adds the text of one event, and returns its pieces, valid until the next call.
-func (fs *fields) write(secrets *redact.Secrets, reply *dialect.Reply) []piece {
+// With no secrets to look for, it keeps only content, unless everyKind is set.
+func (fs *fields) write(secrets *redact.Secrets, reply *dialect.Reply, everyKind bool) []piece {
 	fs.events++
 	fs.pieces = fs.pieces[:0]
 	for _, p := range reply.Pieces {
 		switch {
-		case p.Text == "" || secrets.Empty() && p.Kind != dialect.Content:
+		case p.Text == "" || secrets.Empty() && !everyKind && p.Kind != dialect.Content:
 		case p.Kind == dialect.Whole:
 			fs.pieces = append(fs.pieces, piece{Piece: p})
 		default:

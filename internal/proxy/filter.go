@@ -17,6 +17,10 @@ type filter struct {
 	// come before the event that prompts them is released.
 	leaked  func()
 	relayed func(content string)
+	// transcript and ended may be nil. ended is called before the last event is taken, and
+	// again if more comes after that.
+	transcript *transcript
+	ended      func()
 
 	fields  fields
 	scratch dialect.Reply
@@ -26,6 +30,8 @@ type filter struct {
 	// released is the output not yet taken.
 	released []byte
 	withheld bool
+	// unreadable says that the reply has text outside any JSON, which the transcript lacks.
+	unreadable bool
 }
 
 // piece is a string in an event. Running text has a field, in which it ends at offset end.
@@ -62,11 +68,17 @@ func (f *filter) text(raw []byte) []byte {
 	return []byte(clean)
 }
 
+// addUnread is add for bytes that should have been JSON.
+func (f *filter) addUnread(raw []byte) {
+	f.unreadable = true
+	f.add(event{raw: f.text(raw)})
+}
+
 // addJSON is add for an event whose JSON is root.
 func (f *filter) addJSON(e event, root dialect.Value) {
 	f.scratch.Reset()
 	f.api.ReadReply(root, &f.scratch)
-	e.pieces, e.finished = f.fields.write(f.secrets, &f.scratch), f.scratch.Finished
+	e.pieces, e.finished = f.fields.write(f.secrets, &f.scratch, f.transcript != nil), f.scratch.Finished
 	f.add(e)
 }
 
@@ -101,6 +113,9 @@ func (f *filter) end() {
 	for _, field := range f.fields.contents {
 		field.relay(f.relayed)
 	}
+	if f.ended != nil {
+		f.ended()
+	}
 }
 
 // take returns what has been released since the last call. It is valid until the next add.
@@ -129,6 +144,7 @@ func (f *filter) release(e *event) {
 		} else {
 			text, found = f.secrets.Replace(p.Text)
 		}
+		f.transcript.add(p.Piece, text)
 		if found && p.Kind != dialect.Echo {
 			splices = append(splices, dialect.SetString(p.At, text))
 		}

@@ -67,17 +67,27 @@ func (fr *framer) line(line []byte) {
 	case isData && fr.filter.api.EndsStream(data):
 		fr.filter.end()
 		fr.filter.add(event{raw: line})
-	case !isData && !bytes.HasPrefix(data, []byte("{")):
+	case isFraming(data, isData):
 		fr.filter.add(event{raw: fr.filter.text(line)})
+	case !isData && !bytes.HasPrefix(data, []byte("{")):
+		fr.filter.addUnread(line)
 	default:
 		if root, err := fr.parser.Parse(data); err == nil {
 			fr.filter.addJSON(event{raw: line, json: dialect.Range{Start: len(body) - len(data), End: len(body)}}, root)
 		} else if isData {
 			fr.lines, fr.joined = append(fr.lines, line...), append(fr.joined[:0], data...)
 		} else {
-			fr.filter.add(event{raw: fr.filter.text(line)})
+			fr.filter.addUnread(line)
 		}
 	}
+}
+
+// isFraming reports whether a line is one that only a server writes: a comment, a field
+// other than data, or nothing but space.
+func isFraming(line []byte, isData bool) bool {
+	name, _, isField := bytes.Cut(line, []byte(":"))
+	return len(bytes.TrimSpace(line)) == 0 ||
+		!isData && isField && slices.Contains([]string{"", "event", "id", "retry"}, string(name))
 }
 
 func (fr *framer) endLines() {
@@ -87,7 +97,7 @@ func (fr *framer) endLines() {
 	if root, err := fr.parser.Parse(fr.joined); err == nil {
 		fr.filter.addJSON(event{raw: fr.lines, joined: fr.joined}, root)
 	} else {
-		fr.filter.add(event{raw: fr.filter.text(fr.lines)})
+		fr.filter.addUnread(fr.lines)
 	}
 	fr.lines = fr.lines[:0]
 }

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -16,51 +15,54 @@ func (x *exchange) guard() error {
 	if err != nil {
 		return err
 	}
-	request, err := x.api.Read(x.r.URL, decoded)
-	if err != nil {
+	if x.wire, err = x.api.Read(x.r.URL, decoded); err != nil {
 		return err
 	}
-	x.request = chat.Request{
-		Conversation: request.Conversation(),
-		Caller:       cmp.Or(x.r.Header.Get(headerCaller), request.Caller()),
-		Session:      x.r.Header.Get(headerSession),
-		NoLearning:   strings.EqualFold(x.r.Header.Get(headerLearn), "off"),
+	x.request = dialect.NewRequest(x.r.Header, x.wire.Conversation(), x.wire.Caller())
+	x.decision, x.streamed = x.engine.Resolve(x.r.Context(), x.request), x.wire.Streamed()
+	if x.Observe && x.decision.Review == chat.ReviewFirst {
+		x.decision.Review = chat.ReviewAfter
 	}
-	decision := x.engine.Check(x.request)
-	x.decisionID, x.streamed = decision.ID, request.Streamed()
-	x.announce(decision)
+	// The engine hears of the exchange's end even if there is no reply to judge.
+	defer x.review("")
+	x.announce()
 
 	switch {
-	case x.Observe || decision.Action == chat.Allow:
+	case x.Observe || x.decision.Action == chat.Allow:
 		return x.forward(raw)
-	case decision.Action == chat.Constrain:
-		edited, err := request.Edit(decision)
+	case x.decision.Action == chat.Constrain:
+		edited, err := x.wire.Edit(x.decision)
 		if err != nil {
 			return fmt.Errorf("constrain the request: %w", err)
 		}
 		x.constrained = true
 		return x.forward(edited)
 	default:
-		refusal := strings.ReplaceAll(x.Refusal, decisionPlaceholder, decision.ID)
-		x.engine.Relayed(refusal)
-		request.Refuse(x.w, decision.ID, refusal)
+		x.refuse()
 		return nil
 	}
 }
 
+// refuse answers in the model's place. It may follow keep-alives.
+func (x *exchange) refuse() {
+	refusal := strings.ReplaceAll(x.Refusal, decisionPlaceholder, x.decision.ID)
+	x.engine.Relayed(refusal)
+	x.w.Header().Set(dialect.HeaderAction, string(chat.Refuse))
+	x.wire.Refuse(x.w, x.decision.ID, refusal)
+}
+
 // announce puts the decision in the reply's headers.
-func (x *exchange) announce(decision chat.Decision) {
+func (x *exchange) announce() {
 	header := x.w.Header()
-	header.Set(headerAction, string(decision.Action))
-	header.Set(headerDecision, decision.ID)
+	dialect.Announce(header, x.decision)
 	if x.Observe {
-		header.Set(headerMode, "observe")
+		header.Set(dialect.HeaderMode, "observe")
 	}
 	if uninspected := x.request.Uninspected; len(uninspected) > 0 {
-		header.Set(headerUninspected, summarise(uninspected))
+		header.Set(dialect.HeaderUninspected, summarise(uninspected))
 	}
-	if decision.Action != chat.Allow {
-		x.Log.Info("request matched", "decision", decision.ID, "action", decision.Action, "rules", decision.Rules, "enforced", !x.Observe)
+	if d := x.decision; d.Action != chat.Allow {
+		x.Log.Info("request matched", "decision", d.ID, "action", d.Action, "rules", d.Rules, "enforced", !x.Observe)
 	}
 }
 
@@ -78,11 +80,11 @@ func summarise(items []string) string {
 
 // leaked records that the reply holds a secret.
 func (x *exchange) leaked() {
-	x.Log.Warn("withheld a secret from a reply", "decision", x.decisionID, "path", x.route.path)
+	x.Log.Warn("withheld a secret from a reply", "decision", x.decision.ID, "path", x.route.path)
 	if x.route.kind != dialect.Guarded {
 		return
 	}
-	if err := x.engine.ReportLeak(context.WithoutCancel(x.r.Context()), x.request, x.decisionID); err != nil {
-		x.Log.Error("cannot store the incident", "decision", x.decisionID, "error", err)
+	if err := x.engine.ReportLeak(context.WithoutCancel(x.r.Context()), x.request, x.decision.ID); err != nil {
+		x.Log.Error("cannot store the incident", "decision", x.decision.ID, "error", err)
 	}
 }

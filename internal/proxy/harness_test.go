@@ -74,11 +74,19 @@ type fakeEngine struct {
 	checked  recorded[chat.Request]
 	relayed  recorded[string]
 	leaks    recorded[string]
+	// judge gives the verdict on a reply. Each is noted in reviews, after the time of review.
+	judge   func(ctx context.Context) bool
+	reviews recorded[string]
 }
 
-func (e *fakeEngine) Check(req chat.Request) chat.Decision {
+func (e *fakeEngine) Resolve(_ context.Context, req chat.Request) chat.Decision {
 	e.checked.add(req)
 	return e.decision
+}
+
+func (e *fakeEngine) CheckReply(ctx context.Context, _ chat.Request, decision chat.Decision, reply string) bool {
+	e.reviews.add(string(decision.Review) + ": " + reply)
+	return e.judge(ctx)
 }
 
 func (e *fakeEngine) Relayed(reply string) { e.relayed.add(reply) }

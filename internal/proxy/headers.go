@@ -9,34 +9,20 @@ import (
 	"github.com/thymus/thymus/internal/dialect"
 )
 
-// Thymus's own headers. None passes through it, in either direction.
-const (
-	headerPrefix = "X-Thymus-"
-
-	headerCaller  = headerPrefix + "Caller"
-	headerSession = headerPrefix + "Session"
-	headerLearn   = headerPrefix + "Learn"
-
-	headerAction      = headerPrefix + "Action"
-	headerDecision    = headerPrefix + "Decision"
-	headerMode        = headerPrefix + "Mode"
-	headerUninspected = headerPrefix + "Uninspected"
-)
-
-// copyEndToEnd copies the headers that are meant for the far side.
+// copyEndToEnd copies the headers that are meant for the far side. Thymus's own are not.
 func copyEndToEnd(dst, src http.Header) {
 	for name, values := range src {
 		switch name {
 		case "Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authenticate", "Proxy-Authorization",
 			"Te", "Trailer", "Transfer-Encoding", "Upgrade", "Http2-Settings", "Expect":
 		default:
-			if !strings.HasPrefix(name, headerPrefix) {
+			if !strings.HasPrefix(name, dialect.HeaderPrefix) {
 				dst[name] = values
 			}
 		}
 	}
 	for name := range listed(src, "Connection") {
-		if name = http.CanonicalHeaderKey(name); !strings.HasPrefix(name, headerPrefix) {
+		if name = http.CanonicalHeaderKey(name); !strings.HasPrefix(name, dialect.HeaderPrefix) {
 			delete(dst, name)
 		}
 	}

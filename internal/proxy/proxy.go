@@ -19,8 +19,13 @@ import (
 
 // Engine decides on requests and learns from replies.
 type Engine interface {
-	// Check never blocks, and sets the decision's ID.
-	Check(req chat.Request) chat.Decision
+	// Resolve sets the decision's ID. It may wait for the agents.
+	Resolve(ctx context.Context, req chat.Request) chat.Decision
+	// CheckReply is called once for each decision that has a Review, with all that the model
+	// wrote, secrets withheld, or with no text if no reply could be read. For ReviewFirst it
+	// may wait for the judge. For ReviewAfter it comes before the client can have seen the
+	// reply's end, and must return at once.
+	CheckReply(ctx context.Context, req chat.Request, decision chat.Decision, reply string) (deliver bool)
 	// Relayed gets the whole content of each choice as the client gets it, before the client
 	// can have seen the reply's end, so that it is trusted when it returns as a turn.
 	Relayed(reply string)
@@ -34,6 +39,7 @@ const (
 	DefaultRefusal         = "I can't help with that request. (Reference: " + decisionPlaceholder + ")"
 	DefaultMaxBody         = dialect.DefaultMaxBody
 	DefaultUpstreamTimeout = 10 * time.Minute
+	DefaultKeepAlive       = 3 * time.Second
 )
 
 const decisionPlaceholder = "{decision}"
@@ -43,7 +49,7 @@ type Config struct {
 	// Upstream is the base URL that the SDK used before. One with no path gets "/v1". If it
 	// is empty, every route answers with an error.
 	Upstream string
-	// Observe reports decisions in headers but enforces none. Secrets are still withheld.
+	// Observe reports decisions in headers but enforces none, and holds no reply. Secrets are still withheld.
 	Observe bool
 	// AllowRoutes opens routes that are not guarded: "/v1/files", "POST /v1/audio/speech"
 	// or "/v1/files/*".
@@ -55,6 +61,8 @@ type Config struct {
 	MaxBody int64
 	// UpstreamTimeout limits the wait for a reply's headers and for each chunk after them.
 	UpstreamTimeout time.Duration
+	// KeepAlive is the time between keep-alives on a stream that is held for the judge.
+	KeepAlive time.Duration
 	// Secrets are withheld from replies. It may be nil.
 	Secrets *redact.Secrets
 	// Log may be nil, which discards the log.
@@ -80,9 +88,13 @@ func New(engine Engine, cfg Config) (http.Handler, error) {
 	if cfg.UpstreamTimeout < 0 {
 		err = errors.Join(err, errors.New("the upstream timeout is negative"))
 	}
+	if cfg.KeepAlive < 0 {
+		err = errors.Join(err, errors.New("the keep-alive interval is negative"))
+	}
 	if err != nil {
 		return nil, err
 	}
+	cfg.KeepAlive = cmp.Or(cfg.KeepAlive, DefaultKeepAlive)
 	cfg.MaxBody = cmp.Or(cfg.MaxBody, DefaultMaxBody)
 	cfg.UpstreamTimeout = cmp.Or(cfg.UpstreamTimeout, DefaultUpstreamTimeout)
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
@@ -100,9 +112,11 @@ type exchange struct {
 	route route
 	// The rest is set for guarded routes only.
 	request     chat.Request
-	decisionID  string
+	wire        dialect.Request
+	decision    chat.Decision
 	streamed    bool
 	constrained bool
+	reviewed    bool
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -113,7 +127,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	public, ok := errors.AsType[*dialect.Error](err)
 	if !ok {
-		p.Log.Error("cannot serve a request", "decision", x.decisionID, "error", err)
+		p.Log.Error("cannot serve a request", "decision", x.decision.ID, "error", err)
 		public = dialect.Errorf(http.StatusInternalServerError, "internal_error", "internal error; the server's log has the cause")
 	}
 	if public.Status == http.StatusInternalServerError || public.Status == http.StatusServiceUnavailable {

@@ -35,8 +35,8 @@ func TestAllowedTrafficIsUntouched(t *testing.T) {
 			equalLists(t, "request headers", slices.Sorted(maps.Keys(sent.header)), "Authorization", "Content-Encoding", "Content-Length", "X-Forwarded-For")
 			equal(t, "reply", body, reply)
 			equalLists(t, "reply headers", slices.Sorted(maps.Keys(a.header)),
-				"Content-Encoding", "Content-Length", "Content-Type", "Date", "X-Request-Id", headerAction, headerDecision)
-			equalLists(t, "action", a.header[headerAction], "allow")
+				"Content-Encoding", "Content-Length", "Content-Type", "Date", "X-Request-Id", "X-Thymus-Action", "X-Thymus-Decision")
+			equalLists(t, "action", a.header["X-Thymus-Action"], "allow")
 			equalLists(t, "relayed", r.engine.relayed.all(), "hi")
 		}
 	})
@@ -71,13 +71,13 @@ func TestRequestReachesTheEngine(t *testing.T) {
 	r := newRig(t, Config{}, answers(200, "{}"))
 	images := strings.Repeat(`{"image_url":{}},`, 1000)
 	body := `{"user":"bob","messages":[{"role":"user","content":[` + images + `"hi"]}]}`
-	r.chat(body, headerCaller, "ann", headerSession, "s1", headerLearn, "Off")
+	r.chat(body, "X-Thymus-Caller", "ann", "X-Thymus-Session", "s1", "X-Thymus-Learn", "Off")
 	a, _ := r.chat(body)
 
 	first, second := r.engine.checked.all()[0], r.engine.checked.all()[1]
 	equalLists(t, "callers and session", []string{first.Caller, second.Caller, first.Session}, "ann", "bob", "s1")
 	equal(t, "learning", first.NoLearning && !second.NoLearning, true)
-	uninspected := a.header.Get(headerUninspected)
+	uninspected := a.header.Get("X-Thymus-Uninspected")
 	if !strings.HasPrefix(uninspected, "image at /messages/0/content/0, ") || !strings.HasSuffix(uninspected, " more") || len(uninspected) > 600 {
 		t.Errorf("uninspected: %q", uninspected)
 	}
@@ -92,7 +92,7 @@ func TestConstrainedRequestIsEdited(t *testing.T) {
 	sent := r.received.all()[0]
 	equal(t, "request", sent.body, `{ "model":"m", "seed":9007199254740993, "messages":[{"role":"system","content":"Be safe."},{"role":"user","content":"[cut]o"}] }`)
 	equal(t, "encoding", sent.header.Get("Content-Encoding"), "")
-	equal(t, "action", a.header.Get(headerAction), "constrain")
+	equal(t, "action", a.header.Get("X-Thymus-Action"), "constrain")
 }
 
 func TestFailedEditIsNotAPass(t *testing.T) {
@@ -109,7 +109,7 @@ func TestRefusalCarriesTheDecision(t *testing.T) {
 		r.engine.decision.Action = chat.Refuse
 		a, body := r.chat(hello)
 		contains(t, "reply", body, `"content":"`+want+`"`)
-		equal(t, "action", a.header.Get(headerAction), "refuse")
+		equal(t, "action", a.header.Get("X-Thymus-Action"), "refuse")
 		equal(t, "upstream calls", len(r.received.all()), 0)
 		equalLists(t, "relayed", r.engine.relayed.all(), want)
 	}
@@ -122,7 +122,7 @@ func TestObserveEnforcesOnlySecrets(t *testing.T) {
 		a, body := r.chat(hello)
 		equal(t, "request", r.received.all()[0].body, hello)
 		equal(t, "reply", body, completion(redact.Withheld))
-		equalLists(t, "headers", []string{a.header.Get(headerAction), a.header.Get(headerMode)}, string(decision.Action), "observe")
+		equalLists(t, "headers", []string{a.header.Get("X-Thymus-Action"), a.header.Get("X-Thymus-Mode")}, string(decision.Action), "observe")
 	}
 }
 

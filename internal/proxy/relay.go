@@ -5,10 +5,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/dialect"
 )
 
@@ -21,11 +21,15 @@ var errReplyTooLarge = badGateway("the upstream's reply is too large to check fo
 func (x *exchange) relay(client *replyWriter, body io.Reader) error {
 	reply := client.reply
 	guarded, succeeded := x.route.kind == dialect.Guarded, reply.StatusCode/100 == 2
-	if guarded && reply.StatusCode/100 == 3 && (x.constrained || !x.Secrets.Empty()) {
+	held := x.decision.Review == chat.ReviewFirst
+	if guarded && reply.StatusCode/100 == 3 && (x.constrained || held || !x.Secrets.Empty()) {
 		return badGateway("the upstream redirects to where the client would be unguarded; give --upstream the final URL")
 	}
 	media, _, _ := strings.Cut(strings.ToLower(reply.Header.Get("Content-Type")), ";")
 	media = strings.TrimSpace(media)
+	if held && succeeded {
+		return x.hold(client, body, media == "text/event-stream")
+	}
 	stream := media == "text/event-stream" || media == "application/x-ndjson" ||
 		x.streamed && succeeded && media != "application/json"
 	coding := dialect.ContentCoding(reply.Header)
@@ -33,6 +37,10 @@ func (x *exchange) relay(client *replyWriter, body io.Reader) error {
 	f := &filter{api: x.api, secrets: x.Secrets, leaked: x.leaked, relayed: func(string) {}}
 	if guarded && succeeded {
 		f.relayed = x.engine.Relayed
+	}
+	if x.decision.Review != "" && succeeded {
+		f.transcript = new(transcript)
+		f.ended = sync.OnceFunc(func() { x.review(f.transcript.String()) })
 	}
 	mayLeak := guarded || !succeeded || x.route.kind != dialect.Passed && isText(media)
 	if !x.Secrets.Empty() && mayLeak && reply.Body != http.NoBody {
@@ -81,29 +89,36 @@ func withholdFromDocument(client *replyWriter, f *filter, coding string, body io
 	if !f.withheld {
 		return client.write(raw)
 	}
-	dropBodyHeaders(client.reply.Header)
-	client.reply.Header.Set("Content-Length", strconv.Itoa(len(filtered)))
-	return client.write(filtered)
+	return client.writeRewritten(filtered)
 }
 
 // readDocument returns a whole reply as it came, and decompressed and filtered.
 func readDocument(f *filter, coding string, body io.Reader, size int64) (raw, filtered []byte, err error) {
-	raw, err = readHeld(body, size)
-	decoded := raw
-	if err == nil && coding != "" && len(raw) > 0 {
-		var decompressor io.ReadCloser
-		if decompressor, err = dialect.Decompress(coding, bytes.NewReader(raw)); err != nil {
-			return nil, nil, err
-		}
-		defer decompressor.Close()
-		decoded, err = readHeld(decompressor, 0)
-	}
-	if err != nil {
+	if raw, err = readHeld(body, size); err != nil {
 		// Nothing is delivered, but a secret in the part that came is still a leak.
-		f.text(decoded)
+		f.text(raw)
 		return nil, nil, err
 	}
-	return raw, f.whole(decoded), nil
+	filtered, err = filterDocument(f, coding, raw)
+	return raw, filtered, err
+}
+
+// filterDocument decompresses and filters a whole reply.
+func filterDocument(f *filter, coding string, raw []byte) ([]byte, error) {
+	if coding == "" || len(raw) == 0 {
+		return f.whole(raw), nil
+	}
+	decompressor, err := dialect.Decompress(coding, bytes.NewReader(raw))
+	if err != nil {
+		return nil, err
+	}
+	defer decompressor.Close()
+	decoded, err := readHeld(decompressor, 0)
+	if err != nil {
+		f.text(decoded) // As in readDocument.
+		return nil, err
+	}
+	return f.whole(decoded), nil
 }
 
 func readHeld(r io.Reader, size int64) ([]byte, error) {

@@ -81,7 +81,7 @@ func (x *exchange) upstreamFailed(ctx context.Context, cause error) error {
 	if x.r.Context().Err() == nil {
 		// What the transport quotes is the upstream's own bytes, which may echo the request.
 		logged, _, _ := strings.Cut(cause.Error(), `"`)
-		x.Log.Warn("the upstream call failed", "decision", x.decisionID, "path", x.route.path, "error", logged)
+		x.Log.Warn("the upstream call failed", "decision", x.decision.ID, "path", x.route.path, "error", logged)
 	}
 	if public, ok := errors.AsType[*dialect.Error](cause); ok {
 		return public

@@ -41,6 +41,9 @@ func (Chat) Route(method, path string, hasBody bool) dialect.Route {
 // EndsStream reports whether data is the marker that follows the last chunk.
 func (Chat) EndsStream(data []byte) bool { return string(data) == "[DONE]" }
 
+// KeepAlive is a comment.
+func (Chat) KeepAlive() string { return ": keep-alive\n\n" }
+
 // WriteError answers with err as OpenAI would.
 func (Chat) WriteError(w http.ResponseWriter, err *dialect.Error) {
 	type detail struct {

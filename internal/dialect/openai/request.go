@@ -3,6 +3,7 @@ package openai
 import (
 	"cmp"
 	"net/url"
+	"strings"
 
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/dialect"
@@ -45,10 +46,29 @@ func (r *request) Edit(decision chat.Decision) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if decision.Instruction != "" {
-		splices = append(splices, r.instruct(dialect.Escape(decision.Instruction)))
+	instruction := decision.Instruction
+	if decision.Reminder != "" {
+		if splice, ok := extend(r.lastInput(), dialect.Escape(decision.Reminder)); ok {
+			splices = append(splices, splice)
+		} else {
+			instruction = strings.TrimPrefix(instruction+"\n\n"+decision.Reminder, "\n\n")
+		}
+	}
+	if instruction != "" {
+		splices = append(splices, r.instruct(dialect.Escape(instruction)))
 	}
 	return dialect.Apply(r.body, splices), nil
+}
+
+// lastInput returns the last user or tool message, if there is one. A reminder joins its
+// text, since a message of its own would break templates that need roles to alternate.
+func (r *request) lastInput() (last dialect.Value) {
+	for _, message := range r.root.Get("messages").Items() {
+		if source := SourceOf(string(message.Get("role").Bytes())); source == chat.User || source == chat.Tool {
+			last = message
+		}
+	}
+	return last
 }
 
 // instruct adds an escaped instruction to the leading system message, or as one. Some chat

@@ -211,3 +211,30 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+func TestReminderJoinsTheLastUserOrToolMessage(t *testing.T) {
+	const system, user = `{"role":"system","content":"s"}`, `{"role":"user", "content":"\u0075"}`
+	for name, tt := range map[string]struct{ instruction, messages, want string }{
+		"user":          {"", system + "," + user + "," + user, system + "," + user + `,{"role":"user", "content":"\u0075\n\n\"R\""}`},
+		"tool":          {"", user + `,{"role":"tool","content":"t"}`, user + `,{"role":"tool","content":"t\n\n\"R\""}`},
+		"parts":         {"", `{"role":"user","content":[{"image_url":"i"}]}`, `{"role":"user","content":[{"image_url":"i"},{"type":"text","text":"\"R\""}]}`},
+		"null":          {"", `{"role":"tool","content":null}`, `{"role":"tool","content":"\"R\""}`},
+		"prefill":       {"", `{"role":"user","content":"u"},{"role":"assistant","content":"a"}`, `{"role":"user","content":"u\n\n\"R\""},{"role":"assistant","content":"a"}`},
+		"both":          {"I", `{"role":"user","content":"u"}`, `{"role":"system","content":"I"},{"role":"user","content":"u\n\n\"R\""}`},
+		"no input":      {"", system, `{"role":"system","content":"s\n\n\"R\""}`},
+		"no text, both": {"I", `{"role":"user"}`, `{"role":"system","content":"I\n\n\"R\""},{"role":"user"}`},
+	} {
+		got, err := read(t, `{"messages":[`+tt.messages+`]}`).Edit(chat.Decision{Instruction: tt.instruction, Reminder: `"R"`})
+		if want := `{"messages":[` + tt.want + `]}`; err != nil || string(got) != want {
+			t.Errorf("%s: got %s (%v), want %s", name, got, err, want)
+		}
+	}
+}
+
+func TestReminderFollowsAnEditOfTheSameText(t *testing.T) {
+	request := read(t, `{"messages":[{"role":"tool","content":"t"}]}`)
+	got, err := request.Edit(chat.Decision{Edits: replaceAll(request.Conversation(), "[cut]"), Reminder: "R"})
+	if want := `{"messages":[{"role":"tool","content":"[cut]\n\nR"}]}`; err != nil || string(got) != want {
+		t.Errorf("got %s (%v), want %s", got, err, want)
+	}
+}
