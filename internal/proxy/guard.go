@@ -23,8 +23,6 @@ func (x *exchange) guard() error {
 	if x.Observe && x.decision.Review == chat.ReviewFirst {
 		x.decision.Review = chat.ReviewAfter
 	}
-	// The engine hears of the exchange's end even if there is no reply to judge.
-	defer x.review("")
 	x.announce()
 
 	switch {

@@ -13,13 +13,11 @@ import (
 	"github.com/thymus/thymus/internal/dialect"
 )
 
-// review gives the engine the reply's text, if the decision asks for that and it has not
-// been done, and reports whether the reply may be delivered.
+// review gives the engine the reply's text, and reports whether it may be delivered.
 func (x *exchange) review(text string) bool {
-	if x.decision.Review == "" || x.reviewed {
+	if text == "" {
 		return true
 	}
-	x.reviewed = true
 	ctx := x.r.Context()
 	if x.decision.Review == chat.ReviewAfter {
 		// What the client got before it left is judged all the same.

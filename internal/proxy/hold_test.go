@@ -102,7 +102,7 @@ func TestHeldReplyThatCannotBeJudgedIsRefused(t *testing.T) {
 			_, body := r.chat(tt.request)
 			r.expectRefusal(tt.request, body)
 			r.front.Close()
-			equalLists(t, "reviews", r.engine.reviews.all(), "first: ")
+			equalLists(t, "reviews", r.engine.reviews.all())
 		})
 	}
 }
@@ -150,7 +150,7 @@ func TestUpstreamErrorsAreNotHeld(t *testing.T) {
 		a, body := r.chat(helloStream)
 		equal(t, "reply", fmt.Sprint(a.status, " ", a.header.Get("Retry-After"), " ", body), "429 7 "+busy)
 		r.front.Close()
-		equalLists(t, "reviews", r.engine.reviews.all(), string(review)+": ")
+		equalLists(t, "reviews", r.engine.reviews.all())
 	}
 }
 
@@ -168,7 +168,7 @@ func TestHeldReplyThatBreaksOffOrRedirectsIsAnError(t *testing.T) {
 	}
 }
 
-func TestClientThatLeavesCancelsTheJudge(t *testing.T) {
+func TestClientThatLeavesCancelsTheReview(t *testing.T) {
 	r := reviewRig(t, chat.ReviewFirst, true, Config{KeepAlive: time.Millisecond}, answers(200, marmalade, "Content-Type", sse))
 	r.engine.judge = func(ctx context.Context) bool { <-ctx.Done(); return true }
 	a := r.open("POST "+completions, helloStream)

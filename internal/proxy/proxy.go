@@ -21,10 +21,10 @@ import (
 type Engine interface {
 	// Resolve sets the decision's ID. It may wait for the agents.
 	Resolve(ctx context.Context, req chat.Request) chat.Decision
-	// CheckReply is called once for each decision that has a Review, with all that the model
-	// wrote, secrets withheld, or with no text if no reply could be read. For ReviewFirst it
-	// may wait for the judge. For ReviewAfter it comes before the client can have seen the
-	// reply's end, and must return at once.
+	// CheckReply is called once for a decision that has a Review, with all that the model
+	// wrote, secrets withheld, unless there is no text to judge. For ReviewFirst it may wait
+	// for the judge. For ReviewAfter it comes before the client can have seen the reply's
+	// end, and must return at once.
 	CheckReply(ctx context.Context, req chat.Request, decision chat.Decision, reply string) (deliver bool)
 	// Relayed gets the whole content of each choice as the client gets it, before the client
 	// can have seen the reply's end, so that it is trusted when it returns as a turn.
@@ -116,7 +116,6 @@ type exchange struct {
 	decision    chat.Decision
 	streamed    bool
 	constrained bool
-	reviewed    bool
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
