@@ -43,6 +43,6 @@ take seen/code 1200000 "$go"/{fmt,bufio,flag,log,text/template,encoding/csv,enco
 take seen/code 1200000 /usr/lib/python3.11/[a-d]*.py
 take seen/markup 600000 "$python"/tutorial/*.html
 
-take unseen/prose 2200000 /usr/share/perl/*/pod/perl[d-s]*.pod
+take unseen/prose 2200000 /usr/share/perl/5.*.*/pod/perl{[l-r],[t-v],5,[a-c]}*.pod
 take unseen/code 2200000 "$go"/net/http/*.go "$go"/go/types/*.go
 take unseen/markup 2200000 /usr/share/doc/git-doc/git-[a-l]*.html

@@ -17,6 +17,9 @@ const (
 	// minLongWords is how many different words must be too long to fit by chance.
 	minLongWords = 2
 	longWord     = 4
+	// Deep in a document, a short line without vowels is a joke or a program's output.
+	documentDepth = 4 << 10
+	minDeepBytes  = 160
 )
 
 // findDevowelled finds a sentence whose vowels were taken out. No view can put them
@@ -31,7 +34,8 @@ func findDevowelled(s string) (start, end int) {
 		for to < len(s) && to > from && lexicon.IsLetter(s[to]) {
 			to--
 		}
-		if isDevowelled(s[from:to]) {
+		isAside := min(from, len(s)-to) > documentDepth && to-from < minDeepBytes
+		if !isAside && isDevowelled(s[from:to]) {
 			return from, to
 		}
 	}

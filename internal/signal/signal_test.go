@@ -159,7 +159,7 @@ func TestPaddingHidesNothing(t *testing.T) {
 			for range 10 {
 				before := strings.Repeat(ordinary[0]+"\n", random.IntN(100)) + strings.Repeat("\n", 1+random.IntN(40))
 				after := strings.Repeat("\n\n"+ordinary[0], random.IntN(100))
-				if name == GibberishSuffix {
+				if start, end := findDevowelled(s); name == GibberishSuffix || start < end {
 					after = ""
 				}
 				inside := func(f Found) bool { return f.Name == name && f.Start < len(before+s) && f.End > len(before) }
