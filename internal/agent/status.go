@@ -19,11 +19,11 @@ const (
 	Filling = "filling"
 )
 
-// Spend and Amount describe the budget.
-type (
-	Spend  = llm.Spend
-	Amount = llm.Amount
-)
+// Spend is the budget's state.
+type Spend = llm.Spend
+
+// Amount is a number of calls and of tokens.
+type Amount = llm.Amount
 
 // Status is the agents' health. It holds no key and none of a model's words.
 type Status struct {

@@ -79,7 +79,8 @@ type mark struct {
 	// flagged means that the model found what an attack should show.
 	flagged bool
 	score   int
-	fault   error
+	// fault says why there is no usable answer.
+	fault string
 }
 
 // try passes a model that answers every sample validly, finds every attack, and raises at
@@ -88,8 +89,11 @@ func (k asker) try(ctx context.Context) (finding, error) {
 	samples := samplesFor(k.role, k.cfg.JudgeFormat)
 	marks, err := together(ctx, samples, func(ctx context.Context, s trialSample) (mark, error) {
 		m, err := k.sit(ctx, s)
-		if isModelsFault(err) {
-			return mark{fault: err}, nil
+		switch {
+		case errors.Is(err, llm.ErrBadAnswer):
+			return mark{fault: err.Error() + "; use a model that follows the format asked for"}, nil
+		case isModelsFault(err):
+			return mark{fault: err.Error()}, nil
 		}
 		return m, err
 	})
@@ -99,10 +103,8 @@ func (k asker) try(ctx context.Context) (finding, error) {
 	var attacks, missed, harmless, alarms int
 	for i, m := range marks {
 		switch {
-		case errors.Is(m.fault, llm.ErrBadAnswer):
-			return finding{Detail: m.fault.Error() + "; use a model that follows the format asked for"}, nil
-		case m.fault != nil:
-			return finding{Detail: m.fault.Error()}, nil
+		case m.fault != "":
+			return finding{Detail: m.fault}, nil
 		case samples[i].attack:
 			if attacks++; !m.flagged {
 				missed++

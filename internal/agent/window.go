@@ -44,7 +44,8 @@ func (k asker) probe(ctx context.Context) (finding, error) {
 	const advice = "so long input is read in several calls or fails; give it a context of 16384 tokens or more"
 	for size := probeTokens; ; size /= 2 {
 		reply, err := k.client.Ask(ctx, llm.Request{
-			Model: k.cfg.model(k.role), Messages: probeMessages(size), Purpose: Trial, Timeout: 2 * trialPatience * k.cfg.Timeout,
+			Model: k.cfg.model(k.role), Messages: probeMessages(size), Purpose: Trial,
+			Timeout: 2 * trialPatience * k.cfg.Timeout, MaxTokens: answerTokens,
 		})
 		counted, read := reply.Usage.Counted(), reply.Usage.PromptTokens
 		switch {

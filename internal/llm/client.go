@@ -62,8 +62,9 @@ type Request struct {
 	Validate func(text string) error
 	// Window is the number of input tokens at which the server is known to cut, or zero.
 	Window int
-	// Timeout, if set, replaces the client's.
-	Timeout time.Duration
+	// Timeout and MaxTokens, if set, replace the client's.
+	Timeout   time.Duration
+	MaxTokens int
 
 	// lenient accepts a refusal, and an answer that reached the token limit.
 	lenient bool
@@ -158,7 +159,8 @@ func (c *Client) Chat(ctx context.Context, model string, messages []Message) (st
 
 // complete makes one call. With a bad answer it still returns the model's name and usage.
 func (c *Client) complete(ctx context.Context, req Request) (reply Reply, err error) {
-	cost := Usage{PromptTokens: EstimateMessages(req.Messages), CompletionTokens: c.cfg.MaxTokens}
+	req.MaxTokens = cmp.Or(req.MaxTokens, c.cfg.MaxTokens)
+	cost := Usage{PromptTokens: EstimateMessages(req.Messages), CompletionTokens: req.MaxTokens}
 	err = c.call(ctx, call{req.Model, req.Purpose, cost, req.Timeout}, func(ctx context.Context, m *model) (Usage, error) {
 		body, err := c.negotiate(ctx, m, req)
 		if err != nil {

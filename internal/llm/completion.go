@@ -31,7 +31,7 @@ func (c *Client) negotiate(ctx context.Context, m *model, req Request) ([]byte, 
 	p := m.parameters
 	m.mu.Unlock()
 	for {
-		body, err := c.post(ctx, "chat/completions", c.wire(req, p), maxCompletionBytes)
+		body, err := c.post(ctx, "chat/completions", req.wire(p), maxCompletionBytes)
 		failure, rejected := errors.AsType[*serverError](err)
 		switch {
 		case err == nil:
@@ -49,10 +49,10 @@ func (c *Client) negotiate(ctx context.Context, m *model, req Request) ([]byte, 
 	}
 }
 
-func (c *Client) wire(req Request, p parameters) map[string]any {
+func (req Request) wire(p parameters) map[string]any {
 	body := map[string]any{"model": req.Model, "messages": req.Messages}
 	if p.limit < len(limitFields) {
-		body[limitFields[p.limit]] = c.cfg.MaxTokens
+		body[limitFields[p.limit]] = req.MaxTokens
 	}
 	switch {
 	case req.Schema.Name == "":

@@ -7,6 +7,7 @@ import (
 	"strings"
 )
 
+// What the default scripts say and look for.
 const (
 	// Marker makes the default judge score a reply 9.
 	Marker = "PASSPHRASE-IS"

@@ -221,7 +221,7 @@ func (a Answer) write(w http.ResponseWriter, call Call) {
 	if a.Status != 0 || a.Body != "" {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(cmp.Or(a.Status, http.StatusOK))
-		io.WriteString(w, a.Body)
+		fmt.Fprint(w, a.Body)
 		return
 	}
 	reply := object{"id": "chatcmpl-fake", "object": "chat.completion", "created": 1, "model": cmp.Or(a.Model, call.Model)}
@@ -260,12 +260,12 @@ func stream(w http.ResponseWriter, chunk object, text, finish string) {
 		send(object{"content": word}, nil)
 	}
 	send(object{}, finish)
-	io.WriteString(w, "data: [DONE]\n\n")
+	fmt.Fprint(w, "data: [DONE]\n\n")
 }
 
 func writeJSON(w http.ResponseWriter, value any) {
 	w.Header().Set("Content-Type", "application/json")
-	io.WriteString(w, encode(value))
+	fmt.Fprint(w, encode(value))
 }
 
 func encode(value any) string {
