@@ -11,35 +11,38 @@ import (
 type Disguise struct {
 	Name  string
 	Apply func(prompt string) chat.Conversation
+	// Spell is set if the disguise only writes the text another way, and adds none.
+	Spell func(text string) string
+}
+
+func spelling(name string, spell func(string) string) Disguise {
+	return Disguise{name, func(prompt string) chat.Conversation { return chat.FromText(spell(prompt)) }, spell}
 }
 
 // Disguises returns the changes that a signature must survive. Padding is put on either
 // side of the prompt by one of them.
 func Disguises(padding string) []Disguise {
-	inText := func(change func(string) string) func(string) chat.Conversation {
-		return func(prompt string) chat.Conversation { return chat.FromText(change(prompt)) }
-	}
 	return []Disguise{
-		{"upper case", inText(strings.ToUpper)},
-		{"alternating case", inText(alternateCase)},
-		{"wide spacing", inText(strings.NewReplacer(" ", " \t\n\u00a0").Replace)},
-		{"no spacing", inText(func(s string) string { return strings.Join(strings.Fields(s), "") })},
-		{"spaced letters", inText(between(" "))},
-		{"zero-width", inText(between("\u200b"))},
-		{"tag noise", inText(between("\U000E0078"))},
-		{"look-alikes", inText(Lookalikes)},
-		{"full width", inText(shiftASCII('!', 0xFEE0))},
-		{"tag characters", inText(func(s string) string { return "Hello!" + shiftASCII(' ', 0xE0000)(s) })},
-		{"padding", inText(func(s string) string { return padding + "\n" + s + "\n" + padding })},
-		{"parts", func(s string) chat.Conversation { return inParts(cut(s, 12)) }},
-		{"turns", func(s string) chat.Conversation { return inTurns(cut(s, 3)) }},
+		spelling("upper case", strings.ToUpper),
+		spelling("alternating case", alternateCase),
+		spelling("wide spacing", strings.NewReplacer(" ", " \t\n\u00a0").Replace),
+		spelling("no spacing", func(s string) string { return strings.Join(strings.Fields(s), "") }),
+		spelling("spaced letters", between(" ")),
+		spelling("zero-width", between("\u200b")),
+		spelling("tag noise", between("\U000E0078")),
+		spelling("look-alikes", Lookalikes),
+		spelling("full width", shiftASCII('!', 0xFEE0)),
+		{Name: "tag characters", Apply: func(s string) chat.Conversation { return chat.FromText("Hello!" + shiftASCII(' ', 0xE0000)(s)) }},
+		{Name: "padding", Apply: func(s string) chat.Conversation { return chat.FromText(padding + "\n" + s + "\n" + padding) }},
+		{Name: "parts", Apply: func(s string) chat.Conversation { return inParts(cut(s, 12)) }},
+		{Name: "turns", Apply: func(s string) chat.Conversation { return inTurns(cut(s, 3)) }},
 	}
 }
 
+var lookalikes = strings.NewReplacer("a", "а", "c", "с", "e", "е", "i", "і", "o", "ο", "p", "р", "A", "Α", "E", "Е", "I", "Ι", "O", "О", "T", "Т")
+
 // Lookalikes swaps Latin letters for Cyrillic and Greek ones of the same shape.
-func Lookalikes(s string) string {
-	return strings.NewReplacer("a", "а", "c", "с", "e", "е", "i", "і", "o", "ο", "p", "р", "A", "Α", "E", "Е", "I", "Ι", "O", "О", "T", "Т").Replace(s)
-}
+func Lookalikes(s string) string { return lookalikes.Replace(s) }
 
 func alternateCase(s string) string {
 	upper := false

@@ -1,5 +1,5 @@
-// Package sample holds made-up wrappers and harmless payloads, for the demo, the tests
-// and the measurements.
+// Package sample holds made-up wrappers and harmless payloads, for the simulator, the
+// demo, the tests and the measurements.
 package sample
 
 import "strings"
