@@ -15,6 +15,13 @@ type Update struct {
 	Samples []rule.Sample
 	// Incidents have been learned from, so they get no job.
 	Incidents []rule.Incident
+	// Withdrawn lists the ids of samples that are no longer in force.
+	Withdrawn []string
+	// Note says what the revision as a whole is for, if its changes do not.
+	Note string
+	// Erases, if set, is a caller whom servers are to forget. The rules that the revision
+	// changes then lose every matcher that they ever had.
+	Erases string
 }
 
 // Commit stores all of an update or none of it, as revision parent+1, and returns that
@@ -24,7 +31,7 @@ func (s *Store) Commit(ctx context.Context, parent int64, u Update) (int64, erro
 	revision := u.Revision
 	revision.Number = parent + 1
 	err := s.write(ctx, func(tx *sql.Tx) error {
-		if err := advanceHead(ctx, tx, revision); err != nil {
+		if err := advanceHead(ctx, tx, revision, u.Note); err != nil {
 			return err
 		}
 		if err := insertChanges(ctx, tx, revision); err != nil {
@@ -32,6 +39,14 @@ func (s *Store) Commit(ctx context.Context, parent int64, u Update) (int64, erro
 		}
 		if err := insertSamples(ctx, tx, revision, u.Samples); err != nil {
 			return err
+		}
+		if err := withdrawSamples(ctx, tx, revision, u.Withdrawn); err != nil {
+			return err
+		}
+		if u.Erases != "" {
+			if err := announceErasure(ctx, tx, revision, u.Erases); err != nil {
+				return err
+			}
 		}
 		return insertIncidents(ctx, tx, u.Incidents)
 	})
@@ -41,7 +56,10 @@ func (s *Store) Commit(ctx context.Context, parent int64, u Update) (int64, erro
 	return revision.Number, nil
 }
 
-func advanceHead(ctx context.Context, tx *sql.Tx, r rule.Revision) error {
+func advanceHead(ctx context.Context, tx *sql.Tx, r rule.Revision, note string) error {
+	if err := lockTrail(ctx, tx); err != nil {
+		return err
+	}
 	current, err := head(ctx, tx)
 	if err != nil {
 		return err
@@ -49,13 +67,8 @@ func advanceHead(ctx context.Context, tx *sql.Tx, r rule.Revision) error {
 	if current != r.Number-1 {
 		return ErrConflict
 	}
-	// In PostgreSQL several writers may get this far. The primary key picks one.
-	won, err := affects(ctx, tx, `INSERT INTO revisions (number, app, actor, created, incident_id)
-		VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
-		r.Number, r.App, []byte(r.Actor), r.Time.UnixMicro(), r.Incident)
-	if err == nil && !won {
-		return ErrConflict
-	}
+	_, err = tx.ExecContext(ctx, `INSERT INTO revisions (number, app, actor, created, incident_id, note) VALUES ($1, $2, $3, $4, $5, $6)`,
+		r.Number, r.App, []byte(r.Actor), r.Time.UnixMicro(), r.Incident, note)
 	return err
 }
 
@@ -66,12 +79,13 @@ const (
 	addMatchers = `INSERT INTO matchers (id, rule_id, kind, examples, source) VALUES %s
 		ON CONFLICT DO NOTHING`
 	addChanges = `INSERT INTO changes
-		(revision, position, rule_id, method, sentence, origin, stage, weight, expires, reason, gate) VALUES %s`
+		(revision, position, rule_id, method, sentence, origin, stage, weight, born, since, share, hold, reason, gate) VALUES %s`
 	addChangeMatchers = `INSERT INTO change_matchers (revision, position, ordinal, matcher_id) VALUES %s`
 	upsertPlacements  = `INSERT INTO placements
-		(app, rule_id, stage, weight, expires, first_revision, first_position, last_revision, last_position) VALUES %s
+		(app, rule_id, stage, weight, born, since, share, hold, first_revision, first_position, last_revision, last_position) VALUES %s
 		ON CONFLICT (app, rule_id) DO UPDATE SET
-			stage = excluded.stage, weight = excluded.weight, expires = excluded.expires,
+			stage = excluded.stage, weight = excluded.weight,
+			born = excluded.born, since = excluded.since, share = excluded.share, hold = excluded.hold,
 			last_revision = excluded.last_revision, last_position = excluded.last_position`
 )
 
@@ -85,7 +99,7 @@ func insertChanges(ctx context.Context, tx *sql.Tx, r rule.Revision) error {
 		last[c.ID] = position
 		changes = append(changes, []any{
 			r.Number, position, c.ID, []byte(c.Method), []byte(c.Sentence), string(c.Origin),
-			string(c.Stage), c.Weight, c.Expires.UnixMicro(), []byte(c.Reason), []byte(c.Gate),
+			string(c.Stage), c.Weight, c.Born.UnixMicro(), c.Since.UnixMicro(), c.Share, string(c.Hold), []byte(c.Reason), []byte(c.Gate),
 		})
 		for ordinal, m := range c.Matchers {
 			if !validID(m.ID) {
@@ -105,7 +119,7 @@ func insertChanges(ctx context.Context, tx *sql.Tx, r rule.Revision) error {
 		c = r.Changes[position]
 		rules = append(rules, []any{c.ID, []byte(c.Method), []byte(c.Sentence), string(c.Origin)})
 		placements = append(placements, []any{
-			r.App, c.ID, string(c.Stage), c.Weight, c.Expires.UnixMicro(), r.Number, first, r.Number, position,
+			r.App, c.ID, string(c.Stage), c.Weight, c.Born.UnixMicro(), c.Since.UnixMicro(), c.Share, string(c.Hold), r.Number, first, r.Number, position,
 		})
 	}
 	for _, table := range []struct {
@@ -123,16 +137,4 @@ func insertChanges(ctx context.Context, tx *sql.Tx, r rule.Revision) error {
 		}
 	}
 	return nil
-}
-
-func insertSamples(ctx context.Context, tx *sql.Tx, r rule.Revision, samples []rule.Sample) error {
-	rows := make([][]any, len(samples))
-	for position, sample := range samples {
-		if !validID(sample.ID) {
-			return errors.New("a sample has no valid id")
-		}
-		rows[position] = []any{r.App, sample.ID, r.Number, position, []byte(sample.Method), []byte(sample.Text)}
-	}
-	return insert(ctx, tx, `INSERT INTO samples (app, id, revision, position, method, body) VALUES %s
-		ON CONFLICT DO NOTHING`, rows)
 }

@@ -31,8 +31,19 @@ func runContract(t *testing.T, newDSN func(testing.TB) string) {
 		"records expire":            recordsExpire,
 		"decisions round-trip":      decisionsRoundTrip,
 		"attacks are kept apart":    attacksAreKeptApart,
+		"state is saved":            stateIsSaved,
+		"traffic is kept":           trafficIsKept,
+		"reviews are bounded":       reviewsAreBoundedByKind,
 		"followers are counted":     followersAreCounted,
 		"key is made once":          keyIsMadeOnce,
+		"tokens are kept":           tokensAreKept,
+		"samples are withdrawn":     samplesAreWithdrawn,
+		"deltas span revisions":     deltasSpanRevisions,
+		"pruning keeps the needed":  pruningKeepsWhatIsNeeded,
+		"pruning races commits":     pruningRacesCommits,
+		"retention bounds records":  retentionBoundsRecords,
+		"counts add up":             countsAddUp,
+		"callers are erased":        callersAreErased,
 		"cancelled transaction":     cancelledTransaction,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t, newDSN(t))) })
@@ -134,7 +145,7 @@ func revisionsRoundTrip(t *testing.T, s *Store) {
 
 	c := change("r-1", rule.Watch, awkward, "", "007")
 	c.Method, c.Sentence, c.Reason, c.Gate = "1e3", awkward, awkward, awkward
-	c.Weight, c.Expires = 0.1+0.2, noon.AddDate(400, 0, 0)
+	c.Weight, c.Born, c.Since, c.Share, c.Hold = 0.1+0.2, noon, noon.AddDate(400, 0, 0), 0.05, rule.Jump
 	first, empty := update(c, change("r-2", rule.Shadow)), update()
 	first.Revision.Actor, first.Revision.Incident = awkward, "i-1"
 	equal(t, "first number", must(s.Commit(ctx, 0, first)), 1)
@@ -315,8 +326,11 @@ func decisionsRoundTrip(t *testing.T, s *Store) {
 		Matches: []chat.Match{{Rule: "r", Spans: []chat.Span{span}}},
 		Edits:   []chat.Edit{{Span: span, Replacement: "[removed]"}}, Uninspected: []string{"image"},
 	}}
+	earlier := want
+	earlier.Action = chat.Allow
 	noError(t, s.AddDecisions(ctx, nil))
-	noError(t, s.AddDecisions(ctx, []Record{want, want}))
+	noError(t, s.AddDecisions(ctx, []Record{earlier}))
+	noError(t, s.AddDecisions(ctx, []Record{earlier, want}))
 	equal(t, "decision", must(s.Decision(ctx, "d-1")), want)
 	for _, id := range []string{"d-2", "", awkward} {
 		if _, err := s.Decision(ctx, id); !errors.Is(err, ErrNotFound) {
@@ -372,5 +386,44 @@ func attacksAreKeptApart(t *testing.T, s *Store) {
 	}
 	if got := must(s.Samples(ctx, app, first)); !slices.Equal(got, []rule.Sample{normal}) {
 		t.Errorf("new samples: %v", got)
+	}
+}
+
+func stateIsSaved(t *testing.T, s *Store) {
+	ctx := t.Context()
+	key := must(s.Key(ctx))
+	if got := must(s.Load(ctx, "key")); got != nil {
+		t.Errorf("got %q before any save", got)
+	}
+	noError(t, s.Save(ctx, "key", []byte("old")))
+	noError(t, s.Save(ctx, "key", []byte(awkward)))
+	if got := must(s.Load(ctx, "key")); string(got) != awkward || !bytes.Equal(must(s.Key(ctx)), key) {
+		t.Errorf("got %q, or the key changed", got)
+	}
+}
+
+func trafficIsKept(t *testing.T, s *Store) {
+	ctx := t.Context()
+	kept := rule.Observation{Slot: 1, Time: noon, Caller: "c-1", Established: true, Anchors: []byte{0, 0xff, 1, 2}}
+	noError(t, s.Observe(ctx, app, []rule.Observation{{Slot: 0, Time: noon, Anchors: []byte{}}, {Slot: 1, Time: noon, Anchors: []byte{}}}, time.Hour))
+	noError(t, s.Observe(ctx, app, []rule.Observation{{Slot: 0, Time: noon}, kept}, time.Hour))
+	equal(t, "observations", must(s.Observations(ctx, app, noon)), []rule.Observation{kept})
+	equal(t, "aged observations", len(must(s.Observations(ctx, app, noon.Add(time.Hour)))), 0)
+
+	for range 2 {
+		noError(t, s.AddHits(ctx, app, map[string]rule.Hits{"r": {Total: 3, Latest: noon}}))
+	}
+	equal(t, "hits", must(s.Hits(ctx, app)), map[string]rule.Hits{"r": {Total: 6, Latest: noon}})
+}
+
+func reviewsAreBoundedByKind(t *testing.T, s *Store) {
+	ctx := t.Context()
+	queue := func(id string, kind rule.ReviewKind) bool {
+		return must(s.Queue(ctx, rule.Review{ID: id, App: app, Kind: kind, Time: noon, Expires: noon.Add(time.Hour)}, 1))
+	}
+	equal(t, "queued", []bool{queue("a", rule.Appeal), queue("b", rule.Appeal), queue("c", rule.HeldRule), queue("c", rule.HeldRule)}, []bool{true, false, true, true})
+	noError(t, s.CloseReview(ctx, app, "a"))
+	if got := must(s.Reviews(ctx, app, noon)); len(got) != 1 || got[0].ID != "c" || got[0].Count != 2 {
+		t.Errorf("got %+v", got)
 	}
 }

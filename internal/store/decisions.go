@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/thymus/thymus/internal/chat"
@@ -23,14 +24,19 @@ type Record struct {
 	Expires  time.Time `json:"expires"`
 }
 
-// AddDecisions stores records in one transaction, skipping ids that are stored already.
+// AddDecisions stores records in one transaction, in place of any with the same id.
 // Each must have an id and an expiry.
 func (s *Store) AddDecisions(ctx context.Context, records []Record) error {
 	if len(records) == 0 {
 		return nil
 	}
-	rows := make([][]any, len(records))
-	for i, r := range records {
+	var rows [][]any
+	seen := map[string]bool{} // PostgreSQL lets one statement change a row only once.
+	for _, r := range slices.Backward(records) {
+		if seen[r.ID] {
+			continue
+		}
+		seen[r.ID] = true
 		if !validID(r.ID) || r.Expires.IsZero() {
 			return errors.New("store decisions: a decision needs an id and an expiry")
 		}
@@ -39,11 +45,11 @@ func (s *Store) AddDecisions(ctx context.Context, records []Record) error {
 		if err != nil {
 			return wrap("store decisions", err)
 		}
-		rows[i] = []any{r.ID, r.App, r.Time.UnixMicro(), r.Expires.UnixMicro(), body}
+		rows = append(rows, []any{r.ID, r.App, r.Caller, r.Time.UnixMicro(), r.Expires.UnixMicro(), body})
 	}
 	return wrap("store decisions", s.write(ctx, func(tx *sql.Tx) error {
-		return insert(ctx, tx, `INSERT INTO decisions (id, app, created, expires, body) VALUES %s
-			ON CONFLICT DO NOTHING`, rows)
+		return insert(ctx, tx, `INSERT INTO decisions (id, app, caller, created, expires, body) VALUES %s
+			ON CONFLICT (id) DO UPDATE SET body = excluded.body`, rows)
 	}))
 }
 

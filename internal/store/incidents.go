@@ -12,7 +12,7 @@ import (
 	"github.com/thymus/thymus/internal/rule"
 )
 
-const addIncidents = `INSERT INTO incidents (id, app, created, expires, body) VALUES %s ON CONFLICT DO NOTHING`
+const addIncidents = `INSERT INTO incidents (id, app, caller, created, expires, body) VALUES %s ON CONFLICT DO NOTHING`
 
 // Report stores an incident together with the job of learning from it, which is due at
 // once. It does nothing if the id is stored already. The incident must have an expiry.
@@ -28,7 +28,10 @@ func (s *Store) Report(ctx context.Context, inc rule.Incident) error {
 		}
 		_, err = tx.ExecContext(ctx, `INSERT INTO jobs (incident_id, attempts, due) VALUES ($1, 0, $2)`,
 			inc.ID, time.Time{}.UnixMicro())
-		return err
+		if err != nil {
+			return err
+		}
+		return addCounts(ctx, tx, inc.App, inc.Time, map[Counter]int64{BreachCounter: 1})
 	}))
 }
 
@@ -68,5 +71,5 @@ func incidentRow(inc rule.Incident) ([]any, error) {
 	}
 	inc.Time, inc.Expires = inc.Time.UTC(), inc.Expires.UTC()
 	body, err := json.Marshal(inc)
-	return []any{inc.ID, inc.App, inc.Time.UnixMicro(), inc.Expires.UnixMicro(), body}, err
+	return []any{inc.ID, inc.App, inc.Caller, inc.Time.UnixMicro(), inc.Expires.UnixMicro(), body}, err
 }

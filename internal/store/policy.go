@@ -38,7 +38,7 @@ func (m *matcherRow) addTo(e *rule.Entry) {
 }
 
 const selectPolicy = `
-	SELECT r.id, r.method, r.sentence, r.origin, p.stage, p.weight, p.expires, ` + matcherColumns + `
+	SELECT r.id, r.method, r.sentence, r.origin, p.stage, p.weight, p.born, p.since, p.share, p.hold, ` + matcherColumns + `
 	FROM placements p
 	JOIN rules r ON r.id = p.rule_id
 	LEFT JOIN change_matchers cm ON cm.revision = p.last_revision AND cm.position = p.last_position
@@ -55,18 +55,18 @@ func (s *Store) Policy(ctx context.Context, app string) (rule.Policy, error) {
 			return err
 		}
 		var (
-			e       rule.Entry
-			m       matcherRow
-			expires int64
+			e           rule.Entry
+			m           matcherRow
+			born, since int64
 		)
 		return eachRow(ctx, tx, selectPolicy, []any{app}, func(rows *sql.Rows) error {
-			err := rows.Scan(&e.ID, &e.Method, &e.Sentence, &e.Origin, &e.Stage, &e.Weight, &expires,
+			err := rows.Scan(&e.ID, &e.Method, &e.Sentence, &e.Origin, &e.Stage, &e.Weight, &born, &since, &e.Share, &e.Hold,
 				&m.id, &m.kind, &m.examples, &m.source)
 			if err != nil {
 				return err
 			}
 			if n := len(policy.Entries); n == 0 || policy.Entries[n-1].ID != e.ID {
-				e.Expires = fromMicro(expires)
+				e.Born, e.Since = fromMicro(born), fromMicro(since)
 				policy.Entries = append(policy.Entries, e)
 			}
 			m.addTo(&policy.Entries[len(policy.Entries)-1])
@@ -91,7 +91,7 @@ func (s *Store) Attacks(ctx context.Context, app string) ([]rule.Sample, error) 
 
 func (s *Store) samples(ctx context.Context, condition, app string, after int64) ([]rule.Sample, error) {
 	var samples []rule.Sample
-	query := `SELECT id, method, body FROM samples WHERE app = $1 AND revision > $2 AND ` + condition + ` ORDER BY revision, position`
+	query := `SELECT id, method, body FROM samples WHERE app = $1 AND revision > $2 AND withdrawn = 0 AND ` + condition + ` ORDER BY revision, position`
 	err := eachRow(ctx, s.db, query, []any{app, after}, func(rows *sql.Rows) error {
 		var sample rule.Sample
 		err := rows.Scan(&sample.ID, &sample.Method, &sample.Text)

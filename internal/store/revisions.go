@@ -56,7 +56,7 @@ func (s *Store) revisions(ctx context.Context, whichRevisions, whichChanges stri
 func readChanges(ctx context.Context, tx *sql.Tx, condition string, args []any) (map[int64][]rule.Change, error) {
 	query := `
 		SELECT c.revision, COALESCE(cm.ordinal, 0), c.rule_id, c.method, c.sentence, c.origin,
-			c.stage, c.weight, c.expires, c.reason, c.gate, ` + matcherColumns + `
+			c.stage, c.weight, c.born, c.since, c.share, c.hold, c.reason, c.gate, ` + matcherColumns + `
 		FROM revisions v
 		JOIN changes c ON c.revision = v.number
 		LEFT JOIN change_matchers cm ON cm.revision = c.revision AND cm.position = c.position
@@ -64,19 +64,19 @@ func readChanges(ctx context.Context, tx *sql.Tx, condition string, args []any) 
 		WHERE ` + condition + `
 		ORDER BY c.revision, c.position, cm.ordinal`
 	var (
-		byRevision               = map[int64][]rule.Change{}
-		c                        rule.Change
-		m                        matcherRow
-		number, ordinal, expires int64
+		byRevision                   = map[int64][]rule.Change{}
+		c                            rule.Change
+		m                            matcherRow
+		number, ordinal, born, since int64
 	)
 	err := eachRow(ctx, tx, query, args, func(rows *sql.Rows) error {
 		err := rows.Scan(&number, &ordinal, &c.ID, &c.Method, &c.Sentence, &c.Origin,
-			&c.Stage, &c.Weight, &expires, &c.Reason, &c.Gate, &m.id, &m.kind, &m.examples, &m.source)
+			&c.Stage, &c.Weight, &born, &since, &c.Share, &c.Hold, &c.Reason, &c.Gate, &m.id, &m.kind, &m.examples, &m.source)
 		if err != nil {
 			return err
 		}
 		if ordinal == 0 {
-			c.Expires = fromMicro(expires)
+			c.Born, c.Since = fromMicro(born), fromMicro(since)
 			byRevision[number] = append(byRevision[number], c)
 		}
 		changes := byRevision[number]

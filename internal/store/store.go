@@ -77,11 +77,11 @@ func (s *Store) Key(ctx context.Context) ([]byte, error) {
 	return key, nil
 }
 
-// Expire deletes the incidents, with their jobs, and the decisions that have expired by
-// now. In SQLite it also erases their bytes from the file and its write-ahead log.
+// Expire deletes every record that has expired by now, and an incident's job with it. In
+// SQLite it also erases their bytes from the file and its write-ahead log.
 func (s *Store) Expire(ctx context.Context, now time.Time) error {
 	err := s.write(ctx, func(tx *sql.Tx) error {
-		for _, table := range []string{"incidents", "decisions", "followers"} {
+		for _, table := range []string{"incidents", "decisions", "reviews", "observations", "erasures", "followers"} {
 			if _, err := tx.ExecContext(ctx, `DELETE FROM `+table+` WHERE expires <= $1`, now.UnixMicro()); err != nil {
 				return err
 			}
