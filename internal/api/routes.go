@@ -22,13 +22,6 @@ func Public(engine Checker, maxBody int64, proxy http.Handler) http.Handler {
 	})
 }
 
-// Admin returns what operators talk to.
-func Admin() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", health)
-	return mux
-}
-
 func health(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = io.WriteString(w, `{"status":"ok"}`+"\n") // An error means that the client has left.

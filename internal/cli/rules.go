@@ -3,8 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/thymus/thymus/internal/engine"
@@ -18,6 +18,10 @@ type rulesCommand struct {
 	Show  rulesShow  `cmd:"" help:"Show a rule, what it matches on, and its history."`
 	Add   rulesAdd   `cmd:"" help:"Add a phrase or a regex."`
 	Stage rulesStage `cmd:"" help:"Set a rule's stage."`
+
+	Log      rulesLog      `cmd:"" help:"Show who changed the policy, when and why, newest first."`
+	Diff     rulesDiff     `cmd:"" help:"Show what a revision changed, or compare two."`
+	Rollback rulesRollback `cmd:"" help:"Return the policy to a revision, or undo one, as a new revision."`
 }
 
 type rulesList struct {
@@ -27,28 +31,45 @@ type rulesList struct {
 
 func (c *rulesList) Run(r *run) error {
 	return r.withEngine(reading, func(e *engine.Engine) error {
-		table := tabwriter.NewWriter(r.out, 0, 0, 2, ' ', 0)
-		listed := 0
-		for _, entry := range e.Policy().Entries() {
-			if entry.Stage == rule.Retired && !c.All {
-				continue
-			}
-			if listed++; c.JSON {
-				if err := writeJSON(r.out, entry); err != nil {
-					return err
-				}
-				continue
-			}
-			if listed == 1 {
-				fmt.Fprintln(table, "ID\tSTAGE\tORIGIN\tMETHOD\tMATCHES ON")
-			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", entry.ID, entry.Stage, entry.Origin, clip(entry.Method, 24), preview(entry))
+		rules, err := e.Rules(r.ctx)
+		if err != nil {
+			return err
 		}
-		if listed == 0 && !c.JSON {
+		rules = slices.DeleteFunc(rules, func(listed engine.ListedRule) bool { return listed.Stage == rule.Retired && !c.All })
+		if c.JSON {
+			return writeLines(r, rules)
+		}
+		if len(rules) == 0 {
 			r.note("No rules are in force. Teach one with `thymus learn`.")
+			return nil
+		}
+		table := newTable(r, "ID\tSTAGE\tORIGIN\tMETHOD\tHITS\tMATCHES ON")
+		for _, listed := range rules {
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%s", listed.ID, describeStage(listed.Placement), listed.Origin,
+				clip(listed.Method, 24), listed.Hits, preview(listed.Entry))
+			if listed.Progress != "" {
+				fmt.Fprintf(table, "  (%s)", listed.Progress)
+			}
+			fmt.Fprintln(table)
 		}
 		return table.Flush()
 	})
+}
+
+// describeStage gives a stage with a canary's share, and any hold.
+func describeStage(p rule.Placement) string {
+	described := string(p.Stage)
+	if p.Stage == rule.Canary {
+		described += fmt.Sprintf(" %.0f%%", 100*p.Share)
+	}
+	if p.Hold != "" {
+		described += fmt.Sprintf(" (%s)", p.Hold)
+	}
+	return described
+}
+
+func describePlacement(p rule.Placement) string {
+	return fmt.Sprintf("%s, weight %.2f", describeStage(p), p.Weight)
 }
 
 func preview(entry rule.Entry) string {
@@ -63,53 +84,55 @@ type rulesShow struct {
 	output
 }
 
-// event is one change of a rule.
-type event struct {
-	Revision int64     `json:"revision"`
-	Time     time.Time `json:"time"`
-	Actor    string    `json:"actor"`
-	Reason   string    `json:"reason"`
-	Gate     string    `json:"gate,omitempty"`
-	Incident string    `json:"incident,omitempty"`
-}
-
 func (c *rulesShow) Run(r *run) error {
 	return r.withEngine(reading, func(e *engine.Engine) error {
-		entry, ok := e.Policy().Entry(c.ID)
-		if !ok {
-			return fmt.Errorf("there is no rule %q; `thymus rules --all` lists them", c.ID)
+		shown, err := e.Rule(r.ctx, c.ID)
+		if errors.Is(err, engine.ErrNotFound) {
+			return fmt.Errorf("%w; `thymus rules --all` lists them", err)
 		}
-		revisions, err := e.History(r.ctx, c.ID)
 		if err != nil {
 			return err
 		}
-		history := []event{}
-		for _, revision := range revisions {
-			for _, change := range revision.Changes {
-				history = append(history, event{revision.Number, revision.Time, revision.Actor, change.Reason, change.Gate, revision.Incident})
-			}
-		}
 		if c.JSON {
-			return writeJSON(r.out, struct {
-				rule.Entry
-				History []event `json:"history"`
-			}{entry, history})
+			return writeJSON(r.out, shown)
 		}
-		printRule(r, entry, history)
+		printRule(r, shown)
 		return nil
 	})
+}
+
+func printRule(r *run, shown engine.ShownRule) {
+	r.printf("Rule %s: %s, origin %s\n", shown.ID, describePlacement(shown.Placement), shown.Origin)
+	r.printf("[%s] %s\n", text.Printable(shown.Method), text.Printable(shown.Sentence))
+	if shown.Hits > 0 {
+		r.printf("Hits: %d, the last at %s\n", shown.Hits, shown.LastHit.Format(time.RFC3339))
+	}
+	if shown.Progress != "" {
+		r.printf("Progress: %s\n", shown.Progress)
+	}
+	printMatchers(r, shown.Matchers)
+	if len(shown.History) > 0 {
+		r.printf("\nHistory:\n")
+	}
+	for _, e := range shown.History {
+		r.printf("  revision %d, %s, by %s: %s\n", e.Revision, e.Time.Format(time.RFC3339), text.Printable(e.Actor), text.Printable(e.Reason))
+		if e.Incident != "" {
+			r.printf("    incident %s\n", e.Incident)
+		}
+		if e.Gate != "" {
+			r.printf("    gate %s\n", text.Printable(e.Gate))
+		}
+	}
 }
 
 // shownMatchers is the most matchers of one rule that are printed.
 const shownMatchers = 25
 
-func printRule(r *run, entry rule.Entry, history []event) {
-	r.printf("Rule %s: %s, weight %.2f, origin %s\n", entry.ID, entry.Stage, entry.Weight, entry.Origin)
-	r.printf("[%s] %s\n", text.Printable(entry.Method), text.Printable(entry.Sentence))
+func printMatchers(r *run, matchers []rule.Matcher) {
 	heading := ""
-	for i, matcher := range entry.Matchers {
+	for i, matcher := range matchers {
 		if i == shownMatchers {
-			r.printf("  and %d more, which --json lists\n", len(entry.Matchers)-i)
+			r.printf("  and %d more, which --json lists\n", len(matchers)-i)
 			break
 		}
 		next := "Its " + matcher.Kind.Noun()
@@ -122,18 +145,6 @@ func printRule(r *run, entry rule.Entry, history []event) {
 		}
 		for line := range strings.Lines(matcher.Readable()) {
 			r.printf("  | %s\n", text.Printable(line))
-		}
-	}
-	if len(history) > 0 {
-		r.printf("\nHistory:\n")
-	}
-	for _, e := range history {
-		r.printf("  revision %d, %s, by %s: %s\n", e.Revision, e.Time.Format(time.RFC3339), text.Printable(e.Actor), text.Printable(e.Reason))
-		if e.Incident != "" {
-			r.printf("    incident %s\n", e.Incident)
-		}
-		if e.Gate != "" {
-			r.printf("    gate %s\n", text.Printable(e.Gate))
 		}
 	}
 }
@@ -167,7 +178,7 @@ func (c *rulesAdd) Run(r *run) error {
 
 type rulesStage struct {
 	ID    string     `arg:"" help:"The rule's id."`
-	Stage rule.Stage `arg:"" help:"shadow logs, watch constrains, active refuses, retired does nothing."`
+	Stage rule.Stage `arg:"" help:"shadow logs, watch constrains, canary refuses for some callers, active refuses, retired does nothing."`
 	output
 }
 

@@ -21,14 +21,15 @@ import (
 
 type serveCommand struct {
 	Listen          string        `env:"THYMUS_LISTEN" default:"127.0.0.1:8787" placeholder:"ADDR" help:"Address of the proxy and the check API (default ${default})."`
-	AdminListen     string        `env:"THYMUS_ADMIN_LISTEN" placeholder:"ADDR" help:"A second address, for operators. It serves /healthz."`
-	Upstream        string        `env:"THYMUS_UPSTREAM" placeholder:"URL" help:"The base URL that your SDK used before, with or without /v1."`
+	AdminListen     string        `env:"THYMUS_ADMIN_LISTEN" default:"127.0.0.1:8788" placeholder:"ADDR" help:"Address of the admin API, or off (default ${default})."`
 	Mode            string        `env:"THYMUS_MODE" default:"enforce" enum:"enforce,observe" help:"enforce, or observe to record decisions without acting on them."`
 	AllowRoute      []string      `env:"THYMUS_ALLOW_ROUTE" placeholder:"ROUTE" help:"Pass a route that is not guarded, such as 'POST /v1/audio/speech' or '/v1/files/*'."`
 	Refusal         string        `env:"THYMUS_REFUSAL" default:"${refusal}" placeholder:"TEXT" help:"The text of a refusal. {decision} becomes the decision's id."`
 	MaxBody         byteSize      `env:"THYMUS_MAX_BODY" default:"${maxBody}" help:"Limit on a request body, also after decompression."`
 	UpstreamTimeout time.Duration `env:"THYMUS_UPSTREAM_TIMEOUT" default:"${upstreamTimeout}" help:"Limit on the wait for a reply, and for each chunk of it."`
 	NoLearning      bool          `env:"THYMUS_NO_LEARNING" help:"Store no incident and learn nothing from traffic."`
+
+	retentionSettings `group:"Retention"`
 }
 
 var serveDefaults = map[string]string{
@@ -65,9 +66,12 @@ func (c *serveCommand) Run(r *run) error {
 		return err
 	}
 	cfg.Observe, cfg.NoLearning = c.Mode == "observe", c.NoLearning
+	if cfg.Retention, err = c.retention(); err != nil {
+		return err
+	}
 	return r.open(cfg, func(e *engine.Engine) error {
 		guarded, err := proxy.New(e, proxy.Config{
-			Upstream: c.Upstream, Observe: cfg.Observe, AllowRoutes: c.AllowRoute, Refusal: c.Refusal,
+			Upstream: r.Upstream, Observe: cfg.Observe, AllowRoutes: c.AllowRoute, Refusal: c.Refusal,
 			MaxBody: int64(c.MaxBody), UpstreamTimeout: c.UpstreamTimeout, Secrets: cfg.Secrets, Log: r.log,
 		})
 		if err != nil {
@@ -77,15 +81,21 @@ func (c *serveCommand) Run(r *run) error {
 			return err
 		}
 		sites := []site{{"listen", c.Listen, api.Public(e, int64(c.MaxBody), guarded)}}
-		if c.AdminListen != "" {
-			sites = append(sites, site{"admin-listen", c.AdminListen, api.Admin()})
+		if c.AdminListen != "off" && c.AdminListen != "" {
+			if err := announceFirstTokens(r, e); err != nil {
+				return err
+			}
+			sites = append(sites, site{"admin-listen", c.AdminListen, api.Admin(e, int64(c.MaxBody), r.log)})
 		}
 		return serve(r, sites, func(addresses []net.Addr) {
 			r.note("Thymus is listening on http://%s, in %s mode, with %s.", addresses[0], c.Mode, plural(len(e.Policy().Entries()), "rule"))
-			if c.Upstream == "" {
+			if r.Upstream == "" {
 				r.note("There is no --upstream, so it serves only POST /v1/check.")
 			} else {
 				r.note("Set your SDK's base URL to http://%s/v1", addresses[0])
+			}
+			if len(addresses) > 1 {
+				r.note("The admin API is on http://%s.", addresses[1])
 			}
 		})
 	})
