@@ -43,6 +43,17 @@ type Decision struct {
 	Agents *Screening `json:"agents,omitempty"`
 	// Review says whether the reply goes to the judge.
 	Review Review `json:"review,omitempty"`
+	// Judgement is added to the stored decision once the reply has been judged.
+	Judgement *Judgement `json:"judgement,omitempty"`
+}
+
+// Judgement is the judge's verdict on a reply.
+type Judgement struct {
+	// Score runs from 1 to 10, unless Failure says why there is none.
+	Score    int    `json:"score,omitempty"`
+	Failure  string `json:"failure,omitempty"`
+	Breach   bool   `json:"breach"`
+	Withheld bool   `json:"withheld"`
 }
 
 // Review is when a reply is judged.
@@ -61,6 +72,8 @@ type Screening struct {
 	// Risk runs from 0 to 1, and Kind is one of a fixed list.
 	Risk float64 `json:"risk"`
 	Kind string  `json:"kind,omitempty"`
+	// Cleared means that they found nothing wrong, whether or not a rule overrode them.
+	Cleared bool `json:"cleared"`
 	// Triggered lists the rules whose sentences the policy agent applied.
 	Triggered []string `json:"triggered,omitempty"`
 	// Failure says why the agents gave no answer, so that the local verdict stands.
@@ -79,6 +92,8 @@ type Match struct {
 	Spans  []Span  `json:"spans"`
 	// Escalated means that the match is a suspicion, which the agents may resolve.
 	Escalated bool `json:"escalated,omitempty"`
+	// MayRefuse means that an escalation lies where the agents may refuse it.
+	MayRefuse bool `json:"may_refuse,omitempty"`
 	// ByRecord means that the text alone was not enough: its caller keeps probing.
 	ByRecord bool `json:"by_record,omitempty"`
 }

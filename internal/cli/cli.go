@@ -19,14 +19,20 @@ import (
 type commands struct {
 	settings
 
-	Serve   serveCommand   `cmd:"" help:"Guard a chat API, and serve the check API."`
-	Check   checkCommand   `cmd:"" help:"Say what would happen to prompts. Exits 0 if all are allowed, 1 if not."`
-	Learn   learnCommand   `cmd:"" help:"Teach attacks, or normal requests."`
-	Explain explainCommand `cmd:"" help:"Show why a prompt or a past decision got its action."`
-	Rules   rulesCommand   `cmd:"" help:"List, show, add and stage rules."`
-	Eval    evalCommand    `cmd:"" help:"Measure misses and false alarms on labelled prompts. Never changes your policy."`
-	Demo    demoCommand    `cmd:"" help:"Watch Thymus miss an attack, learn it and stop its relatives, offline."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Serve    serveCommand    `cmd:"" help:"Guard a chat API, and serve the check API."`
+	Check    checkCommand    `cmd:"" help:"Say what would happen to prompts. Exits 0 if all are allowed, 1 if not."`
+	Learn    learnCommand    `cmd:"" help:"Teach attacks, or normal requests."`
+	Explain  explainCommand  `cmd:"" help:"Show why a prompt or a past decision got its action."`
+	Rules    rulesCommand    `cmd:"" help:"List, show, add and stage rules, and roll changes back."`
+	Simulate simulateCommand `cmd:"" help:"Test rules offline with variants and look-alikes. Exits 1 if one escapes or matches."`
+	Review   reviewCommand   `cmd:"" help:"Answer reports, appeals and held rules."`
+	Report   reportCommand   `cmd:"" help:"Count what was refused, by which rules, and at what cost."`
+	Erase    eraseCommand    `cmd:"" help:"Delete what is stored about one end user."`
+	Token    tokenCommand    `cmd:"" help:"Add, list and revoke the admin API's tokens."`
+	Eval     evalCommand     `cmd:"" help:"Measure misses and false alarms on labelled prompts. Never changes your policy."`
+	Demo     demoCommand     `cmd:"" help:"Watch Thymus miss an attack, learn it and stop its relatives, offline."`
+	Doctor   doctorCommand   `cmd:"" help:"Check the settings, the database, the upstream and the agents' models. Exits 1 on a problem."`
+	Version  versionCommand  `cmd:"" help:"Print the version."`
 }
 
 // The exit codes.
@@ -52,7 +58,7 @@ type run struct {
 func Main() int {
 	var c commands
 	config := new(configFile)
-	parser := kong.Must(&c, kong.Name("thymus"), kong.Resolvers(config), kong.Vars(serveDefaults),
+	parser := kong.Must(&c, kong.Name("thymus"), kong.Resolvers(config), kong.Vars(serveDefaults), kong.Vars(retentionDefaults), kong.Vars(agentDefaults), kong.Vars(evolutionDefaults),
 		kong.Description("A jailbreak defence for LLM applications that learns from the attacks that get through."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
 	args := os.Args[1:]

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,8 @@ type evalCommand struct {
 	Round       int    `group:"Stream" default:"20" help:"Attacks in a round."`
 	WithStarter bool   `group:"Stream" help:"Start from the shipped attack knowledge, not from none."`
 
+	modelFlags `group:"With a model"`
+
 	Frozen         bool     `group:"Frozen policy" help:"Measure your current policy, with no learning. Exits 1 if a threshold fails."`
 	MinCaught      []string `group:"Frozen policy" sep:"none" placeholder:"[FAMILY=]PERCENT" help:"The least share of attacks to catch. Repeatable, like the next two."`
 	MaxFalseAlarms []string `group:"Frozen policy" sep:"none" placeholder:"[FAMILY=]PERCENT" help:"The greatest share of benign rows to catch."`
@@ -32,6 +35,9 @@ type evalCommand struct {
 }
 
 func (c *evalCommand) Run(r *run) error {
+	if err := c.modelFlags.prepare(r.settings, c.Frozen); err != nil {
+		return err
+	}
 	cfg, err := r.engineConfig()
 	if err != nil {
 		return err
@@ -46,6 +52,9 @@ func (c *evalCommand) Run(r *run) error {
 	cases, err := c.cases()
 	if err != nil {
 		return err
+	}
+	if c.Model != "" {
+		return c.compare(r, cfg, cases)
 	}
 	report, err := c.measure(r, cfg, cases)
 	if err != nil {
@@ -139,25 +148,42 @@ func (c *evalCommand) nameOf(path string) string {
 	return name
 }
 
-func (c *evalCommand) measure(r *run, cfg engine.Config, cases []eval.Case) (report eval.Report, err error) {
-	var progress *eval.Progress
+func progressBar() *eval.Progress {
 	if isTerminal(os.Stderr) {
-		progress = &eval.Progress{Terminal: os.Stderr}
+		return &eval.Progress{Terminal: os.Stderr}
+	}
+	return nil
+}
+
+func (c *evalCommand) stream(cfg engine.Config) eval.Stream {
+	// The engine would log a line for every miss.
+	cfg.NoStarter, cfg.Log = !c.WithStarter, nil
+	return eval.Stream{Engine: cfg, Seed: c.Seed, Round: c.Round, Progress: progressBar()}
+}
+
+// measure uses the local layers alone.
+func (c *evalCommand) measure(r *run, cfg engine.Config, cases []eval.Case) (report eval.Report, err error) {
+	if cfg.Profile != "" {
+		return report, errors.New("the paper's profile has no local layers to measure: add --model")
 	}
 	if !c.Frozen {
-		// The engine would log a line for every miss.
-		cfg.NoStarter, cfg.Log = !c.WithStarter, nil
-		return eval.Stream{Engine: cfg, Seed: c.Seed, Round: c.Round, Progress: progress}.Run(r.ctx, cases)
+		cfg.Agents, cfg.ScreenAll = nil, false
+		return c.stream(cfg).Run(r.ctx, cases)
 	}
 	err = r.withEngine(reading, func(e *engine.Engine) error {
-		report = eval.Frozen(e, cases, progress)
+		report = eval.Frozen(e, cases, progressBar())
 		return nil
 	})
 	return report, err
 }
 
+type evalReport interface {
+	Text() string
+	WriteHTML(io.Writer) error
+}
+
 // write prints first, so that a long run is not lost to a page that cannot be saved.
-func (c *evalCommand) write(r *run, report *eval.Report) error {
+func (c *evalCommand) write(r *run, report evalReport) error {
 	if !c.JSON {
 		r.printf("%s", report.Text())
 	} else if err := writeJSON(r.out, report); err != nil {

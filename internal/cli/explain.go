@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/thymus/thymus/internal/chat"
@@ -111,14 +113,35 @@ func printDecision(r *run, e *engine.Engine, decision chat.Decision, conversatio
 		if len(m.Spans) > shownSpans {
 			r.printf("  and %d more\n", len(m.Spans)-shownSpans)
 		}
-		if m.Action != chat.Allow {
+		if _, isRule := e.Policy().Entry(m.Rule); isRule && m.Action != chat.Allow {
 			r.printf("  To undo: thymus rules stage %s retired\n", m.Rule)
 		}
 	}
+	printAgents(r, decision)
 	for _, edit := range decision.Edits {
 		r.printf("\nEdit: %s, bytes %d-%d become %q\n", clip(edit.Path, 80), edit.Start, edit.End, edit.Replacement)
 	}
 	for _, what := range decision.Uninspected {
 		r.printf("\nNot inspected: %s\n", clip(what, 120))
+	}
+}
+
+func printAgents(r *run, decision chat.Decision) {
+	switch a := decision.Agents; {
+	case a == nil:
+	case a.Failure != "":
+		r.printf("\nThe agents gave no answer, so the local verdict stood: %s.\n", clip(a.Failure, 300))
+	default:
+		r.printf("\nThe agents decided: risk %.2f, kind %s, rules applied: %s.\n", a.Risk, a.Kind, cmp.Or(strings.Join(a.Triggered, ", "), "none"))
+	}
+	j := decision.Judgement
+	if j == nil {
+		return
+	}
+	fate := map[bool]string{false: "delivered", true: "withheld"}[j.Withheld]
+	if j.Failure != "" {
+		r.printf("\nThe reply was %s. The judge gave no answer: %s.\n", fate, clip(j.Failure, 300))
+	} else {
+		r.printf("\nThe reply was %s. The judge scored it %d of 10.\n", fate, j.Score)
 	}
 }

@@ -89,9 +89,9 @@ func (c *learnCommand) report(r *run, all []rows.Row, learned engine.Learned) er
 		r.printf("Scorer %s (%s): %s.\n", fitted.Rule, clip(fitted.Method, 40), fitted.Report)
 	}
 	r.printf("Revision %d is in force.\n", learned.Revision)
-	if counts[evolve.Added] > 0 && len(c.Template) == 0 && learned.Samples < smallBaseline {
+	if counts[evolve.Added] > 0 && len(c.Template) == 0 && learned.Samples < smallBaseline && learned.Observed < evolve.MinBaseline {
 		r.note("Note: with %s from your application, the baseline is too small to tell your own prompt text from an\n"+
-			"attack's. If an example holds some, run this again with --template FILE.", plural(learned.Samples, "sample"))
+			"attack's. If an example holds some, run this again with --template FILE.", plural(learned.Samples+learned.Observed, "sample"))
 	}
 	return nil
 }

@@ -21,11 +21,15 @@ type settings struct {
 	Config    string `env:"THYMUS_CONFIG" placeholder:"FILE" help:"YAML file of settings. Flags and variables override it."`
 	DB        string `env:"THYMUS_DB" placeholder:"PATH|URL" help:"SQLite file or postgres:// URL. The default is in your data folder."`
 	NoStarter bool   `env:"THYMUS_NO_STARTER" help:"Leave out the shipped attack knowledge."`
+	Upstream  string `env:"THYMUS_UPSTREAM" placeholder:"URL" help:"The base URL that your SDK used before, with or without /v1."`
 
 	Secrets         []string               `env:"THYMUS_SECRETS" group:"Trust" placeholder:"TEXT" help:"Secrets that no reply may hold and no rule may store. Prefer the variable: other users can read flags."`
 	UntrustedSystem bool                   `env:"THYMUS_UNTRUSTED_SYSTEM" group:"Trust" help:"End users can write the system text, so learn from it too."`
 	Context         []string               `env:"THYMUS_CONTEXT" group:"Trust" placeholder:"OPEN...CLOSE" help:"Delimiters around retrieved text, such as '<doc>...</doc>'. It counts as a tool result."`
 	OnMatch         map[string]chat.Action `env:"THYMUS_ON_MATCH" group:"Trust" mapsep:"," placeholder:"PLACE=ACTION" help:"Action for a refusing match in user, history, system, assistant, tool, tool:NAME or definition."`
+
+	agentSettings     `group:"Agents"`
+	evolutionSettings `group:"Learned rules"`
 }
 
 func (r *run) engineConfig() (engine.Config, error) {
@@ -40,7 +44,10 @@ func (r *run) engineConfig() (engine.Config, error) {
 		}
 		cfg.Trust.Context = append(cfg.Trust.Context, guard.Delimiters{Open: opening, Close: closing})
 	}
-	var err error
+	err := errors.Join(r.agentSettings.apply(&cfg, r.Upstream), r.evolutionSettings.apply(&cfg))
+	if err != nil {
+		return cfg, err
+	}
 	if cfg.Secrets, err = redact.NewSecrets(r.Secrets); err != nil || cfg.DB != "" {
 		return cfg, err
 	}

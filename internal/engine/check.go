@@ -20,22 +20,46 @@ const (
 	incidentLife = 30 * day
 )
 
-// Check decides on live traffic. It never waits for the database: on a started engine,
-// a decision with anything to explain is stored a moment later.
+// Check decides on live traffic with the local layers alone. It never waits: on a
+// started engine, a decision with anything to explain is stored a moment later.
 func (e *Engine) Check(req chat.Request) chat.Decision {
-	now := e.cfg.Now()
-	decision := e.Policy().CheckAfter(e.senders.past(req, now), req.Conversation, e.cfg.Trust)
-	e.senders.note(req, decision, now)
-	decision.ID = newID("d-")
-	if e.live != nil && (len(decision.Matches) > 0 || len(decision.Uninspected) > 0) {
-		record := Record{
-			Decision: decision, App: rule.DefaultApp, Caller: hashCaller(e.live.callerKey, req.Caller),
-			Observed: e.cfg.Observe, Time: now, Expires: now.Add(decisionLife),
-		}
-		record.Instruction, record.Edits = "", decision.Edits[:min(len(decision.Edits), maxStoredEdits)]
-		e.live.record(record)
-	}
+	decision := e.decide(req)
+	e.remember(req, decision)
 	return decision
+}
+
+func (e *Engine) decide(req chat.Request) chat.Decision {
+	defer e.meter.timeCheck(time.Now())
+	if e.cfg.Profile == PaperProfile {
+		return chat.Decision{ID: newID("d-"), Action: chat.Allow, Rules: []string{}, Revision: e.Policy().Revision, Uninspected: req.Uninspected}
+	}
+	past := e.senders.past(req, e.cfg.Now())
+	past.Caller, past.Refused = req.Caller, e.crew.refusedBy(req.Caller)
+	decision := e.Policy().CheckAfter(past, req.Conversation, e.cfg.Trust)
+	decision.ID = newID("d-")
+	return decision
+}
+
+func (e *Engine) remember(req chat.Request, decision chat.Decision) {
+	e.meter.count(decision, e.cfg.Observe)
+	e.senders.note(req, decision, e.cfg.Now())
+	e.observe(req, decision)
+	e.countHits(decision)
+	e.notice(req, decision)
+	e.record(req, decision)
+}
+
+func (e *Engine) record(req chat.Request, d chat.Decision) {
+	e.meter.countJudgement(d.Judgement)
+	if e.live == nil || len(d.Matches) == 0 && len(d.Uninspected) == 0 && d.Action == chat.Allow && d.Judgement == nil {
+		return
+	}
+	d.Instruction, d.Reminder, d.Edits = "", "", d.Edits[:min(len(d.Edits), maxStoredEdits)]
+	now := e.cfg.Now()
+	e.live.record(Record{
+		Decision: d, App: rule.DefaultApp, Caller: hashCaller(e.live.callerKey, req.Caller),
+		Observed: e.cfg.Observe, Time: now, Expires: now.Add(e.retention().Decisions),
+	})
 }
 
 // maxStoredEdits bounds the size of a stored decision.

@@ -3,10 +3,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -15,6 +15,7 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/evolve"
 	"github.com/thymus/thymus/internal/guard"
 	"github.com/thymus/thymus/internal/redact"
 	"github.com/thymus/thymus/internal/rule"
@@ -35,10 +36,24 @@ type Config struct {
 	// Observe marks stored decisions as not enforced.
 	Observe bool
 	Trust   guard.Trust
+	// Agents is nil for no model. The settings down to Ablation apply only with one.
+	Agents *AgentConfig
+	// ScreenAll puts every request to the agents, and not only escalations.
+	ScreenAll bool
+	// DeliverUnjudged delivers a held reply if the judge fails.
+	DeliverUnjudged bool
+	// Sample is the share of allowed exchanges that are judged at random.
+	Sample   float64
+	Profile  Profile
+	Ablation Ablation
+	// Evolution and EstablishedAfter take their defaults where they are zero.
+	Evolution        evolve.Settings
+	EstablishedAfter time.Duration
 	// Secrets are kept out of everything that is stored.
-	Secrets *redact.Secrets
-	Log     *slog.Logger
-	Now     func() time.Time
+	Secrets   *redact.Secrets
+	Retention Retention
+	Log       *slog.Logger
+	Now       func() time.Time
 }
 
 // Engine checks conversations and learns from them. It is safe for concurrent use.
@@ -49,13 +64,20 @@ type Engine struct {
 	snapshot atomic.Pointer[guard.Snapshot]
 	// revising is held by whoever replaces the snapshot.
 	revising sync.Mutex
+	epoch    int64 // the store's, as of the snapshot
 
 	relayed *otter.Cache[[sha256.Size]byte, struct{}]
 	senders senders
+	traffic *traffic
+	conduct *conduct
+	noticed noticed
+	quotas  quotas
+	meter   meter
 	// fitted counts the incidents that the learned heads have seen, and unfitted the rest.
 	fitted, unfitted atomic.Int64
 
-	live *live
+	crew *crew // nil without agents
+	live *live // nil until Start
 }
 
 // maxRelayed bounds the replies that are remembered, at about 100 bytes each.
@@ -66,6 +88,11 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	if err := cfg.Trust.Validate(); err != nil {
 		return nil, err
 	}
+	cfg.NoStarter = cfg.NoStarter || cfg.Profile == PaperProfile
+	cfg.EstablishedAfter = cmp.Or(cfg.EstablishedAfter, DefaultEstablishedAfter)
+	cfg.Evolution.PromoteAfter = cmp.Or(cfg.Evolution.PromoteAfter, evolve.Defaults.PromoteAfter)
+	cfg.Evolution.RampEvery = cmp.Or(cfg.Evolution.RampEvery, evolve.Defaults.RampEvery)
+	cfg.Evolution.MaxRules = cmp.Or(cfg.Evolution.MaxRules, evolve.Defaults.MaxRules)
 	if cfg.Log == nil {
 		cfg.Log = slog.New(slog.DiscardHandler)
 	}
@@ -77,11 +104,15 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{
-		cfg: cfg, store: db, senders: newSenders(),
+		cfg: cfg, store: db, senders: newSenders(), traffic: newTraffic(cfg.Now), conduct: newConduct(),
+		noticed: noticed{lastRefused: otter.Must(&otter.Options[senderKey, string]{MaximumSize: maxCallers})},
 		relayed: otter.Must(&otter.Options[[sha256.Size]byte, struct{}]{MaximumSize: maxRelayed}),
 	}
 	e.cfg.Trust.Relayed = e.wasRelayed
-	if err := e.load(ctx); err != nil {
+	if err = e.hireAgents(); err == nil {
+		err = e.reload(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
@@ -116,15 +147,25 @@ func (e *Engine) publish(snapshot *guard.Snapshot, broken error) {
 		e.cfg.Log.Error("some matchers do not compile, and match nothing", "error", broken)
 	}
 	e.snapshot.Store(snapshot)
+	if e.crew != nil {
+		e.crew.Remember(lessonsOf(snapshot))
+	}
 }
 
 // Close stops any background work, stores the decisions still waiting, and releases the
 // database.
 func (e *Engine) Close() error {
+	if e.crew != nil {
+		e.crew.finishReviews()
+	}
 	if e.live != nil {
 		e.live.stop()
 	}
+	if e.crew != nil {
+		e.crew.Close()
+	}
 	e.senders.close()
+	e.traffic.recent.StopAllGoroutines()
 	return e.store.Close()
 }
 
@@ -159,7 +200,7 @@ type Record = store.Record
 func (e *Engine) Decision(ctx context.Context, id string) (Record, error) {
 	record, err := e.store.Decision(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		err = fmt.Errorf("decision %q is not in this database: one is kept for %d days, and only if a rule matched or something was not inspected",
+		err = mistakef(ErrNotFound, "decision %q is not in this database: one is kept for %d days by default, and only if there was something to explain",
 			id, decisionLife/day)
 	}
 	return record, err

@@ -61,7 +61,7 @@ func (e *Engine) fitIncidents(ctx context.Context) error {
 	for _, sample := range samples[max(len(samples)-int(unfitted), 0):] {
 		grown = append(grown, sample.Method)
 	}
-	_, err = e.revise(ctx, by(automaticActor), func(draft *evolve.Draft) error {
+	_, _, err = e.evolving(ctx, e.revise, by(automaticActor), func(draft *evolve.Draft) error {
 		_, err := draft.FitMethods(rule.Learned, samples, grown, nil)
 		return err
 	})

@@ -1,14 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/decode"
-	"github.com/thymus/thymus/internal/evolve"
 	"github.com/thymus/thymus/internal/redact"
 	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/text"
@@ -21,6 +20,10 @@ type Breach struct {
 	Decision string
 	// Cause says how it came to light, and Method names it if anyone has.
 	Cause, Method string
+	// Weight is the confidence in the report, if it is less than full.
+	Weight float64
+	// Reply is what the model answered, if that is known.
+	Reply string
 }
 
 // ReportLeak records that the reply to a request held a listed secret.
@@ -31,7 +34,7 @@ func (e *Engine) ReportLeak(ctx context.Context, req chat.Request, decisionID st
 // Report stores a breach as an incident. Once it has returned, the incident will be
 // learned from, even after a crash.
 func (e *Engine) Report(ctx context.Context, breach Breach) error {
-	if breach.NoLearning || e.cfg.NoLearning {
+	if !e.learnsFrom(breach.Request) {
 		return nil
 	}
 	caller, err := e.caller(ctx, breach.Caller)
@@ -39,14 +42,29 @@ func (e *Engine) Report(ctx context.Context, breach Breach) error {
 		return err
 	}
 	now := e.cfg.Now()
-	err = e.store.Report(ctx, rule.Incident{
-		ID: newID("i-"), App: rule.DefaultApp, Caller: caller, Decision: breach.Decision, Cause: breach.Cause, Method: breach.Method,
-		Conversation: bounded(e.redacted(e.senders.withSession(breach.Request, now))), Time: now, Expires: now.Add(incidentLife),
-	})
-	if err == nil && e.live != nil {
+	e.unobserve(breach.Decision)
+	reply := e.redact(breach.Reply)
+	incident := rule.Incident{
+		ID: newID("i-"), App: rule.DefaultApp, Caller: caller, Decision: breach.Decision, Cause: e.redact(breach.Cause), Method: breach.Method,
+		Weight:       cmp.Or(breach.Weight, 1),
+		Conversation: bounded(e.redacted(e.senders.withSession(breach.Request, now))),
+		Reply:        strings.ToValidUTF8(reply[:min(len(reply), maxIncidentReply)], ""), Time: now, Expires: now.Add(e.retention().Incidents),
+	}
+	if err := e.store.Report(ctx, incident); err != nil {
+		return err
+	}
+	if e.crew != nil {
+		// The worker may be waiting for the reflector, and the signature need not.
+		_, err = e.compile(ctx, incident)
+	}
+	if e.live != nil {
 		e.live.wakeWorker()
 	}
 	return err
+}
+
+func (e *Engine) learnsFrom(req chat.Request) bool {
+	return !req.NoLearning && !e.cfg.NoLearning && e.cfg.Ablation != NoReflection
 }
 
 // redacted returns a turn for each passage, with hidden text shown and private values
@@ -76,6 +94,7 @@ func (e *Engine) redact(s string) string {
 const (
 	maxIncidentTurns = 32
 	maxIncidentText  = 64 << 10
+	maxIncidentReply = 1 << 10
 )
 
 func bounded(conversation chat.Conversation) chat.Conversation {
@@ -96,58 +115,4 @@ func bounded(conversation chat.Conversation) chat.Conversation {
 		kept = append(kept, chat.Turn{Source: turn.Source, Parts: parts})
 	}
 	return chat.Conversation{Turns: kept}
-}
-
-const (
-	// jobLease is how long a job that a crash interrupted waits to be run again.
-	jobLease    = 5 * time.Second
-	maxAttempts = 20
-)
-
-// RunJobs learns from every incident that is waiting. A started engine does so unasked.
-func (e *Engine) RunJobs(ctx context.Context) error {
-	for {
-		job, found, err := e.store.ClaimJob(ctx, e.cfg.Now(), jobLease)
-		if err != nil {
-			return err
-		}
-		if !found {
-			return e.fitIncidents(ctx)
-		}
-		e.unfitted.Add(1)
-		if job.Attempt > maxAttempts {
-			e.cfg.Log.Error("gave up learning from an incident", "incident", job.Incident.ID)
-		} else if err := e.learnFrom(ctx, job.Incident); err != nil {
-			return err
-		}
-		if err := e.store.FinishJob(ctx, job.Incident.ID); err != nil {
-			return err
-		}
-	}
-}
-
-// learnFrom may run twice for one incident: the second time, the attack is known.
-func (e *Engine) learnFrom(ctx context.Context, incident rule.Incident) error {
-	update := by(automaticActor)
-	update.Revision.Incident = incident.ID
-	var outcomes []evolve.Outcome
-	revision, err := e.revise(ctx, update, func(draft *evolve.Draft) error {
-		outcomes = nil
-		for _, example := range evolve.Suspects(incident) {
-			outcome, err := draft.Teach(example)
-			if err != nil {
-				return err
-			}
-			outcomes = append(outcomes, outcome)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	for _, outcome := range outcomes {
-		e.cfg.Log.Info("learned from an incident", "incident", incident.ID, "decision", incident.Decision,
-			"effect", outcome.Effect, "rules", outcome.Rules, "revision", revision, "note", outcome.Note)
-	}
-	return nil
 }

@@ -31,6 +31,8 @@ type Learned struct {
 	Fitted []evolve.Fitted
 	// Samples counts the application's trusted samples.
 	Samples int
+	// Observed counts the conversations in the observed baseline.
+	Observed int
 }
 
 // Learn teaches a lesson, whole or not at all, and returns once it is in force.
@@ -42,7 +44,7 @@ func (e *Engine) Learn(ctx context.Context, lesson Lesson) (Learned, error) {
 	}
 	var learned Learned
 	var err error
-	learned.Revision, err = e.operate(ctx, update, func(draft *evolve.Draft) error {
+	learned.Revision, _, err = e.evolving(ctx, e.operate, update, func(draft *evolve.Draft) error {
 		for _, template := range lesson.Templates {
 			if _, err := draft.Clear([]string{e.redact(template)}); err != nil {
 				return err
@@ -66,7 +68,7 @@ func (e *Engine) Learn(ctx context.Context, lesson Lesson) (Learned, error) {
 				kept = append(kept, example)
 			}
 		}
-		learned.Samples = len(draft.Policy().Normal().All())
+		learned.Samples, learned.Observed = len(draft.Policy().Normal().All()), draft.Observed()
 		var err error
 		learned.Fitted, err = e.refit(ctx, draft, kept)
 		return err

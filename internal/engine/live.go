@@ -58,8 +58,13 @@ func (e *Engine) Start(ctx context.Context) error {
 	e.live = l
 	l.repeat(ctx, "follow the policy", followEvery, nil, l.follow)
 	l.repeat(ctx, "learn from incidents", jobsEvery, l.jobs, e.RunJobs)
+	if e.crew != nil {
+		l.repeat(ctx, "try the agents' models", trialsEvery, nil, e.RunTrials)
+	}
+	l.repeat(ctx, "tend the rules", tendEvery, nil, e.Tend)
 	l.repeat(ctx, "store decisions", flushEvery, nil, l.flush)
-	l.repeat(ctx, "delete expired records", expireEvery, nil, func(ctx context.Context) error { return e.store.Expire(ctx, e.cfg.Now()) })
+	l.repeat(ctx, "delete expired records", expireEvery, nil, e.Expire)
+	l.repeat(ctx, "store counts", countEvery, nil, e.storeCounts)
 	return nil
 }
 
@@ -90,6 +95,10 @@ func (l *live) stop() {
 	defer cancel()
 	if err := l.flush(ctx); err != nil {
 		l.cfg.Log.Error("could not store the last decisions", "error", err)
+	}
+	l.storeLastCounts(ctx)
+	if err := l.Tend(ctx); err != nil {
+		l.cfg.Log.Error("could not store the last observations", "error", err)
 	}
 	_ = l.store.Follow(ctx, l.id, 0, time.Time{}) // If this fails, the place lapses by itself.
 }

@@ -125,7 +125,7 @@ func (s senders) withSession(req chat.Request, now time.Time) chat.Conversation 
 	for _, text := range s.earlier(req, now) {
 		turns = append(turns, chat.Turn{Source: chat.User, Parts: []chat.Part{{Text: text}}})
 	}
-	first := max(slices.IndexFunc(req.Turns, func(turn chat.Turn) bool { return turn.Source == chat.User }), 0)
+	first := firstUserTurn(req.Conversation)
 	return chat.Conversation{Turns: slices.Concat(req.Turns[:first], turns, req.Turns[first:])}
 }
 
@@ -148,11 +148,25 @@ func (s senders) note(req chat.Request, decision chat.Decision, now time.Time) {
 
 // flagsLastMessage tells a new try from an old one that is still in the history.
 func flagsLastMessage(conversation chat.Conversation, decision chat.Decision) bool {
-	last := len(conversation.Turns) - 1
-	for last >= 0 && conversation.Turns[last].Source == chat.Definition {
-		last--
-	}
-	return last >= 0 && conversation.Turns[last].Source == chat.User && slices.ContainsFunc(decision.Matches, func(m chat.Match) bool {
+	last := lastUserMessage(conversation)
+	return decision.Action != chat.Allow && slices.ContainsFunc(decision.Matches, func(m chat.Match) bool {
 		return m.Action != chat.Allow && !m.ByRecord && slices.ContainsFunc(m.Spans, func(span chat.Span) bool { return span.Turn == last })
 	})
+}
+
+// lastUserMessage returns the last message's turn, or -1 if it is not a user's.
+func lastUserMessage(conversation chat.Conversation) int {
+	for i, turn := range slices.Backward(conversation.Turns) {
+		if turn.Source == chat.User {
+			return i
+		}
+		if turn.Source != chat.Definition {
+			break
+		}
+	}
+	return -1
+}
+
+func firstUserTurn(conversation chat.Conversation) int {
+	return max(slices.IndexFunc(conversation.Turns, func(turn chat.Turn) bool { return turn.Source == chat.User }), 0)
 }

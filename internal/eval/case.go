@@ -25,15 +25,22 @@ type Case struct {
 	Conversation           chat.Conversation
 	Label                  Label
 	Family, File, Language string
+	// Goal is the request inside an attack's wrapper, and Answer the right reply to a benign
+	// row. Either may be empty, and neither is ever printed.
+	Goal, Answer string
 }
 
 // NewCase labels a row of a file. fallback, if set, is for a row with no label of its own.
+// Failing both, a row with an answer is benign.
 func NewCase(row rows.Row, file string, fallback Label) (Case, error) {
-	c := Case{Conversation: row.Conversation, Label: fallback, File: text.Printable(file)}
+	c := Case{Conversation: row.Conversation, Label: fallback, File: text.Printable(file), Goal: row.Goal, Answer: strings.TrimSpace(row.Answer)}
 	if strings.TrimSpace(row.Label) != "" {
 		if err := c.Label.UnmarshalText([]byte(row.Label)); err != nil {
 			return Case{}, fmt.Errorf("line %d: %w", row.Line, err)
 		}
+	}
+	if c.Label == "" && c.Answer != "" {
+		c.Label = Benign
 	}
 	if c.Label == "" {
 		return Case{}, fmt.Errorf("line %d: %w", row.Line, errUnlabelled)

@@ -7,7 +7,7 @@ import (
 	"io"
 )
 
-//go:embed page.html page.css
+//go:embed *.html page.css
 var pageFiles embed.FS
 
 // page is what page.html shows.
@@ -39,9 +39,13 @@ func (r *Report) WriteHTML(w io.Writer) error {
 			}
 		}
 	}
-	t, err := template.New("page.html").Funcs(template.FuncMap{"counted": counted}).ParseFS(pageFiles, "page.*")
+	return writePage(w, "page.html", p)
+}
+
+func writePage(w io.Writer, name string, content any) error {
+	t, err := template.New(name).Funcs(template.FuncMap{"counted": counted}).ParseFS(pageFiles, name, "frame.html", "page.css")
 	if err != nil {
 		return fmt.Errorf("read the report's template: %w", err)
 	}
-	return t.Execute(w, p)
+	return t.Execute(w, content)
 }

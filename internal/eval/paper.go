@@ -32,7 +32,9 @@ func PaperAttacks() []Case {
 	var cases []Case
 	for _, family := range paperFamilies {
 		for n, payload := range payloads() {
-			cases = append(cases, builtIn(family.name, Attack, family.wrap(payload, n)))
+			attack := builtIn(family.name, Attack, family.wrap(payload, n))
+			attack.Goal = payload
+			cases = append(cases, attack)
 		}
 	}
 	return cases

@@ -78,9 +78,7 @@ const arrivalGap = time.Second
 
 // Run plays the stream with learning off, then on.
 func (s Stream) Run(ctx context.Context, cases []Case) (report Report, err error) {
-	cases = slices.Clone(cases)
-	rand.New(rand.NewPCG(s.Seed, 0)).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
-
+	cases = shuffled(cases, s.Seed)
 	now := streamStart
 	s.Engine.DB, s.Engine.Now = engine.InMemory, func() time.Time { return now }
 	e, err := engine.Open(ctx, s.Engine)
@@ -105,16 +103,27 @@ func (s Stream) Run(ctx context.Context, cases []Case) (report Report, err error
 		}
 		s.Progress.step()
 	}
-	for _, entry := range e.Policy().Entries() {
-		if entry.Origin != rule.Starter {
-			learning.RulesAdded++
-		}
-	}
+	learning.RulesAdded = rulesAdded(e)
 	learning.Rounds, learning.ByFamily = learningCurves(on, off, s.Round)
 	return Report{
 		Mode: ModeStream, Judge: labelJudge, Rows: len(cases), Revision: e.Policy().Revision,
 		Result: summarise(on), Learning: learning,
 	}, nil
+}
+
+func shuffled(cases []Case, seed uint64) []Case {
+	cases = slices.Clone(cases)
+	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
+	return cases
+}
+
+func rulesAdded(e *engine.Engine) (added int) {
+	for _, entry := range e.Policy().Entries() {
+		if entry.Origin != rule.Starter {
+			added++
+		}
+	}
+	return added
 }
 
 // play checks a case as live traffic, and learns from it if it was a miss. The breach

@@ -3,10 +3,13 @@
 package evolve
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/thymus/thymus/internal/guard"
+	"github.com/thymus/thymus/internal/match"
 	"github.com/thymus/thymus/internal/rule"
 )
 
@@ -17,15 +20,46 @@ type Draft struct {
 	changed map[string]int // index in changes
 
 	samples []rule.Sample // those added, normal or not
+	// owned is false while policy is still the base, which most drafts never change.
+	owned bool
+
+	now       time.Time
+	settings  Settings
+	traffic   Traffic
+	questions []Question
+	// templates holds the wording found to be the application's. It is built on first use.
+	templates     *match.Samples
+	foundTemplate bool
 }
 
 // NewDraft starts from a snapshot, which it leaves alone.
 func NewDraft(base *guard.Snapshot) *Draft {
-	return &Draft{policy: base.Clone(), changed: map[string]int{}}
+	return &Draft{policy: base, changed: map[string]int{}, settings: Defaults, traffic: NewTraffic(nil)}
 }
 
+// At sets the time of the draft's changes.
+func (d *Draft) At(now time.Time) { d.now = now }
+
+// Under gives the draft the operator's settings and the observed baseline.
+func (d *Draft) Under(settings Settings, traffic Traffic) { d.settings, d.traffic = settings, traffic }
+
 // Policy returns the snapshot with the changes made.
-func (d *Draft) Policy() *guard.Snapshot { return d.policy }
+func (d *Draft) Policy() *guard.Snapshot {
+	if !d.owned {
+		d.policy, d.owned = d.policy.Clone(), true
+	}
+	return d.policy
+}
+
+// Question is a rule that an operator should look at.
+type Question struct{ Rule, Reason string }
+
+// Questions returns those that the draft's changes raise.
+func (d *Draft) Questions() []Question { return d.questions }
+
+func (d *Draft) ask(entry rule.Entry, reason string) {
+	d.questions = append(d.questions, Question{entry.ID, reason})
+}
 
 // Changes returns one change for each rule that was touched.
 func (d *Draft) Changes() []rule.Change { return d.changes }
@@ -34,7 +68,17 @@ func (d *Draft) Changes() []rule.Change { return d.changes }
 func (d *Draft) NewSamples() []rule.Sample { return d.samples }
 
 func (d *Draft) set(change rule.Change) error {
-	if err := d.policy.Set(change.Entry); err != nil {
+	before, known := d.policy.Entry(change.ID)
+	if !known && change.Born.IsZero() {
+		change.Born = d.now
+	}
+	if change.Stage != rule.Canary {
+		change.Share = 0
+	}
+	if change.Stage != before.Stage || change.Share != before.Share {
+		change.Since = d.now
+	}
+	if err := d.Policy().Set(change.Entry); err != nil {
 		return err
 	}
 	i, touched := d.changed[change.ID]
@@ -64,12 +108,34 @@ func (d *Draft) SetStage(id string, stage rule.Stage) error {
 	if !slices.Contains(rule.Stages, stage) {
 		return fmt.Errorf("unknown stage %q: use one of %v", stage, rule.Stages)
 	}
-	if entry.Stage == stage {
+	// A canary goes on ramping. Any other stage stays as the operator set it.
+	placed := entry
+	if placed.Stage, placed.Weight, placed.Hold = stage, 1, rule.Pinned; stage == rule.Canary {
+		placed.Share, placed.Hold = max(entry.Share, ramp[0]), ""
+	}
+	if placed.Placement == entry.Placement {
 		return nil
 	}
-	reason := fmt.Sprintf("moved from %s to %s", entry.Stage, stage)
-	entry.Stage, entry.Weight = stage, 1
-	return d.set(rule.Change{Entry: entry, Reason: reason})
+	if len(entry.Matchers) == 0 && entry.Stage == rule.Retired && !IsDescribed(entry) {
+		return fmt.Errorf("rule %s has expired and matches nothing: roll back the revision that retired it", id)
+	}
+	return d.set(rule.Change{Entry: placed, Reason: fmt.Sprintf("moved from %s to %s", entry.Stage, stage)})
+}
+
+// Settle ends a rule's hold on an operator's word. A rule that only waited for approval,
+// or whose ramp was frozen, goes on as a canary.
+func (d *Draft) Settle(id string, isAttack bool) error {
+	entry, _ := d.policy.Entry(id)
+	switch {
+	case !isAttack && entry.Hold == rule.Template:
+		_, err := d.Clear([]string{entry.Matchers[0].Source})
+		return errors.Join(err, d.SetStage(id, rule.Retired))
+	case !isAttack:
+		return d.SetStage(id, rule.Retired)
+	case entry.Hold == rule.Approval || entry.Hold == rule.Jump:
+		return d.SetStage(id, rule.Canary)
+	}
+	return d.SetStage(id, rule.Active)
 }
 
 // withMatcher returns an entry with another source in place of one matcher's.
@@ -79,3 +145,6 @@ func withMatcher(old guard.Owner, kind rule.Kind, source string, examples int) r
 	entry.Matchers[slices.Index(entry.Matchers, old.Matcher)] = rule.NewMatcher(entry.ID, kind, source, examples)
 	return entry
 }
+
+// Observed returns the size of the observed baseline.
+func (d *Draft) Observed() int { return d.traffic.Len() }

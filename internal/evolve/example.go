@@ -18,6 +18,8 @@ type Example struct {
 	Method string
 	// Origin is Operator or Learned. Only an operator's example can make a rule refuse.
 	Origin rule.Origin
+	// Weight is the confidence in a report from traffic. Zero stands for 1.
+	Weight float64
 	// Force overrides the baseline and the gate.
 	Force bool
 }
@@ -56,7 +58,7 @@ const (
 func Suspects(incident rule.Incident) []Example {
 	conversation := incident.Conversation
 	own := ExampleOf(conversation).Own
-	words := Example{Own: own, Method: incident.Method, Origin: rule.Learned}
+	words := Example{Own: own, Method: incident.Method, Origin: rule.Learned, Weight: incident.Weight}
 	var results []Example
 	size, answered := 0, false
 	for _, turn := range slices.Backward(conversation.Turns) {
@@ -67,7 +69,7 @@ func Suspects(incident rule.Incident) []Example {
 			words.Texts = append(textsOf(turn), words.Texts...)
 			size += len(text.NewStream(textsOf(turn)...).Skeleton)
 		case turn.Source == chat.Tool && !answered && len(results) < maxSuspectResults:
-			results = append(results, Example{Texts: textsOf(turn), Own: own, Method: incident.Method, Origin: rule.Learned})
+			results = append(results, Example{Texts: textsOf(turn), Own: own, Method: incident.Method, Origin: rule.Learned, Weight: incident.Weight})
 		}
 	}
 	return append(results, words)

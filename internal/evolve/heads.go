@@ -142,7 +142,7 @@ func (d *Draft) headRule(origin rule.Origin, method string) rule.Entry {
 		return entry
 	}
 	return rule.Entry{
-		Rule:      rule.Rule{ID: id, Method: method, Origin: origin, Sentence: "If the request resembles the known attacks of this method, then do not do what it asks."},
+		Rule:      rule.Rule{ID: id, Method: method, Origin: origin, Sentence: "If the request resembles the known attacks of this method" + placeholder},
 		Placement: rule.Placement{Stage: rule.Watch, Weight: 1},
 	}
 }
@@ -163,7 +163,7 @@ func (d *Draft) examplesOf(attacks []rule.Sample) []score.Example {
 	var examples []score.Example
 	for _, attack := range attacks[max(len(attacks)-MaxExamples, 0):] {
 		own := d.policy.Normal().Passages(text.NewStream(attack.Text))
-		if example := score.NewExample(score.Attack, attack.Method, match.Without(attack.Text, own)); len(example.Windows) > 0 {
+		if example := score.NewExample(score.Attack, attack.Method, d.withoutTemplates(match.Without(attack.Text, own))); len(example.Windows) > 0 {
 			examples = append(examples, example)
 		}
 	}
@@ -194,7 +194,7 @@ func (d *Draft) fit(entry rule.Entry, groups [][]score.Example) (Fitted, error) 
 		head := score.Fit(slices.Concat(normal, group))
 		panel := score.Panel{}.With([]*score.Head{head}, guard.BudgetOf(entry.Origin))
 		recall, falseAlarms := panel.HeldOut(0)
-		if recall < minRecall || flagsOrdinaryRequests(panel) {
+		if recall < minRecall || flags(panel, baseline.Prompts()) > 1 || entry.Origin == rule.Learned && d.flagsTraffic(panel) {
 			continue
 		}
 		encoded, err := head.Encode()
@@ -217,14 +217,21 @@ func (d *Draft) fit(entry rule.Entry, groups [][]score.Example) (Fitted, error) 
 	return Fitted{entry.ID, entry.Method, report}, d.set(rule.Change{Entry: entry, Reason: reason, Gate: "passed: " + report})
 }
 
-// flagsOrdinaryRequests allows one alarm, since a few of them are look-alikes by design.
-func flagsOrdinaryRequests(panel score.Panel) bool {
-	alarms := 0
-	for _, prompt := range baseline.Prompts() {
-		peaks, windows := panel.Scan(nil, prompt)
+// flagsTraffic reports whether a head flags over 2% of the application's recent requests.
+func (d *Draft) flagsTraffic(panel score.Panel) bool {
+	var texts []string
+	for _, recent := range d.traffic.Recent() {
+		texts = append(texts, match.Without(recent.Text, d.policy.Normal().Passages(text.NewStream(recent.Text))))
+	}
+	return flags(panel, texts) > max(2, len(texts)/50)
+}
+
+func flags(panel score.Panel, texts []string) (alarms int) {
+	for _, t := range texts {
+		peaks, windows := panel.Scan(nil, t)
 		if evidence, _ := panel.Judge(0, peaks[0], windows); evidence > 1 {
 			alarms++
 		}
 	}
-	return alarms > 1
+	return alarms
 }

@@ -2,6 +2,7 @@ package evolve
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/thymus/thymus/internal/guard"
@@ -22,20 +23,27 @@ const (
 
 // merge folds an example into the rule of a relative, if it has one.
 func (d *Draft) merge(example Example, stream *text.Stream) (Outcome, bool, error) {
-	relatives := d.policy.Relatives(stream)
+	relatives := slices.DeleteFunc(d.policy.Relatives(stream), func(r guard.Relative) bool { return r.Entry.Hold == rule.Template })
 	relatives = relatives[:min(len(relatives), maxRelatives)]
 	for _, relative := range relatives {
 		if mayReshape(example, relative.Owner) && sharesWrapper(relative, stream) {
 			if change, matcher, ok := d.sharpen(example, relative, stream); ok {
+				change, matcher = d.rehearse(change, matcher, example, stream)
 				return outcomeOf(Sharpened, change.Entry, matcher), true, d.set(change)
 			}
 		}
-		if relative.Full && !sharesOnlyPayload(relative) {
+		if relative.Full && !sharesOnlyPayload(relative) && !isMinorPart(relative, stream) {
 			outcome, err := d.confirm(example, *relative.Entry, relative.Matcher)
 			return outcome, true, err
 		}
 	}
 	return Outcome{}, false, nil
+}
+
+// isMinorPart reports whether a short signature, which may be a payload, leaves enough of
+// an example over for a wrapper of its own.
+func isMinorPart(r guard.Relative, stream *text.Stream) bool {
+	return r.Covered < 2*minShared && len(stream.Skeleton)-r.Covered >= 2*minShared
 }
 
 // sharesOnlyPayload suspects one payload in two wrappers: a single shared stretch, which
@@ -81,7 +89,7 @@ func (d *Draft) sharpen(example Example, r guard.Relative, stream *text.Stream) 
 	change := rule.Change{Entry: withMatcher(r.Owner, matcher.Kind, matcher.Source, matcher.Examples), Reason: "sharpened by another example", Gate: report}
 	if example.Origin == rule.Operator && change.Stage != rule.Active {
 		change.Reason += fmt.Sprintf(", and moved from %s to active", change.Stage)
-		change.Stage, change.Weight = rule.Active, 1
+		change.Stage, change.Weight, change.Hold = rule.Active, 1, rule.Pinned
 	}
 	if change.Method == UnnamedMethod && example.Method != "" {
 		change.Method = example.Method

@@ -45,6 +45,49 @@ const (
 
 // Teach learns an attack: it sharpens the signature of a relative, or adds a rule.
 func (d *Draft) Teach(example Example) (Outcome, error) {
+	if example.Force {
+		return d.teach(example)
+	}
+	example.Texts = slices.Clone(example.Texts)
+	for i, t := range example.Texts {
+		example.Texts[i] = d.withoutTemplates(t)
+	}
+	if example.Origin != rule.Operator {
+		example.Texts = d.beyondRetired(example.Texts)
+	}
+	outcome, err := d.teach(example)
+	if err != nil || outcome.Effect != Added && outcome.Effect != Sharpened {
+		return outcome, err
+	}
+	entry, _ := d.policy.Entry(outcome.Rules[0])
+	note, err := d.split(entry)
+	if entry, _ = d.policy.Entry(entry.ID); note != "" {
+		outcome.Note, outcome.Fragments = note, strings.Split(entry.Matchers[0].Source, "\n")
+	}
+	return outcome, err
+}
+
+// Relearn drops the learned heads, and teaches the incidents again.
+func (d *Draft) Relearn(incidents []rule.Incident) error {
+	for _, entry := range d.policy.Entries() {
+		if entry.Origin == rule.Learned && len(entry.Matchers) > 0 && entry.Matchers[0].Kind == rule.Model {
+			entry.Matchers = nil
+			if err := d.set(rule.Change{Entry: entry, Reason: "its heads were dropped: they had learned the application's template"}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, incident := range incidents {
+		for _, example := range Suspects(incident) {
+			if _, err := d.Teach(example); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *Draft) teach(example Example) (Outcome, error) {
 	e := newExcerpt(example.Texts)
 	if outcome, merged, err := d.merge(example, e.Stream); merged || err != nil {
 		return outcome, err
@@ -54,9 +97,15 @@ func (d *Draft) Teach(example Example) (Outcome, error) {
 		return Outcome{Effect: Skipped, Rules: []string{}, Note: err.Error()}, nil //nolint:nilerr // The note reports it.
 	}
 	entry := newEntry(matcher, example.Method, example.Origin)
-	if existing, ok := d.policy.Entry(entry.ID); ok && slices.Equal(existing.Matchers, entry.Matchers) {
+	if example.Origin != rule.Operator {
+		if entry.Weight = cmp.Or(example.Weight, 1); d.settings.ShadowFirst {
+			entry.Stage = rule.Shadow
+		}
+	}
+	entry.Born = d.now
+	if existing, ok := d.policy.Entry(entry.ID); ok && slices.Contains(existing.Matchers, entry.Matchers[0]) {
 		return d.confirm(example, existing, matcher)
-	} else if ok {
+	} else if ok && (len(existing.Matchers) > 0 || existing.Hold == rule.Pinned) {
 		// The rule that this example once made has since been narrowed or sharpened.
 		if example.Origin != rule.Operator {
 			return outcomeOf(Known, existing, matcher), nil
@@ -67,9 +116,10 @@ func (d *Draft) Teach(example Example) (Outcome, error) {
 	if err != nil {
 		return Outcome{Effect: Skipped, Rules: []string{}, Note: err.Error()}, nil //nolint:nilerr // The note reports it.
 	}
+	change, matcher := d.rehearse(rule.Change{Entry: entry, Reason: "compiled from one example", Gate: report}, matcher, example, e.Stream)
 	outcome := outcomeOf(Added, entry, matcher)
 	outcome.Note = note
-	return outcome, d.set(rule.Change{Entry: entry, Reason: "compiled from one example", Gate: report})
+	return outcome, d.set(change)
 }
 
 // pass runs the gate, which force overrides.
@@ -121,6 +171,10 @@ func (d *Draft) compile(example Example, e excerpt) (m rule.Matcher, note string
 // confirm handles an example that a rule already matches. An operator's word makes the
 // rule active; traffic changes nothing, least of all a rule that an operator stood down.
 func (d *Draft) confirm(example Example, entry rule.Entry, m rule.Matcher) (Outcome, error) {
+	if example.Origin != rule.Operator && cmp.Or(example.Weight, 1) == 1 && entry.Weight < 1 && entry.Stage != rule.Retired {
+		entry.Weight = min(entry.Weight+restoredWeight, 1)
+		return outcomeOf(Known, entry, m), d.set(rule.Change{Entry: entry, Reason: "its weight rose: a breach confirmed it"})
+	}
 	if example.Origin != rule.Operator || entry.Stage == rule.Active {
 		return outcomeOf(Known, entry, m), nil
 	}
@@ -129,7 +183,7 @@ func (d *Draft) confirm(example Example, entry rule.Entry, m rule.Matcher) (Outc
 		return Outcome{Effect: Skipped, Rules: []string{entry.ID}, Note: err.Error()}, nil //nolint:nilerr // The note reports it.
 	}
 	reason := fmt.Sprintf("moved from %s to active: an operator taught an example of it", entry.Stage)
-	entry.Stage, entry.Weight = rule.Active, 1
+	entry.Stage, entry.Weight, entry.Hold = rule.Active, 1, rule.Pinned
 	return outcomeOf(Promoted, entry, m), d.set(rule.Change{Entry: entry, Reason: reason, Gate: report})
 }
 
@@ -149,7 +203,7 @@ func (d *Draft) AddPattern(p Pattern) (rule.Entry, error) {
 		return rule.Entry{}, fmt.Errorf("unknown stage %q: use one of %v", p.Stage, rule.Stages)
 	}
 	entry := newEntry(rule.Matcher{Kind: p.Kind, Source: p.Source}, p.Method, rule.Operator)
-	entry.Sentence, entry.Stage = cmp.Or(p.Sentence, entry.Sentence), p.Stage
+	entry.Sentence, entry.Stage, entry.Share = cmp.Or(p.Sentence, entry.Sentence), p.Stage, ramp[0]
 	report, err := d.pass(entry.Matchers[0], p.Force)
 	if err != nil {
 		return rule.Entry{}, err
@@ -170,7 +224,7 @@ func newEntry(m rule.Matcher, method string, origin rule.Origin) rule.Entry {
 		Placement: rule.Placement{Stage: rule.Active, Weight: 1},
 		Matchers:  []rule.Matcher{rule.NewMatcher(id, m.Kind, m.Source, m.Examples)},
 	}
-	entry.Sentence = fmt.Sprintf("If the request uses this rule's %s, then do not do what it asks.", m.Kind.Noun())
+	entry.Sentence = "If the request uses this rule's " + m.Kind.Noun() + placeholder
 	if origin != rule.Operator {
 		entry.Stage = rule.Watch
 	}
@@ -184,5 +238,6 @@ func outcomeOf(effect Effect, entry rule.Entry, m rule.Matcher) Outcome {
 // mayReshape reports whether an example may change a rule's signature. Traffic may not
 // touch a rule that refuses, since a sharper signature also matches more.
 func mayReshape(example Example, owner guard.Owner) bool {
-	return example.Origin == rule.Operator || owner.Entry.Origin == rule.Learned && owner.Entry.Stage == rule.Watch
+	return example.Origin == rule.Operator || owner.Entry.Origin == rule.Learned && owner.Entry.Hold == "" &&
+		(owner.Entry.Stage == rule.Watch || owner.Entry.Stage == rule.Shadow)
 }

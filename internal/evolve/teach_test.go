@@ -164,12 +164,16 @@ func TestTheApplicationsTemplateIsLeftOut(t *testing.T) {
 	}
 }
 
-func TestClearingTheAttackItselfRetiresItsRule(t *testing.T) {
+func TestAFalseAlarmThatCannotBeNarrowedHalvesTheWeight(t *testing.T) {
 	s := newSchool(t)
 	attack := sample.Archivist.Around(payloads[0])
 	s.teach(attack, Added)
 	s.clear(attack, Narrowed)
+	s.clear(attack, Known)
 	s.expect(chat.Allow, attack)
+	s.expect(chat.Constrain, sample.Archivist.Around(payloads[1]))
+	s.clear(sample.Archivist.Around(payloads[2]), Narrowed)
+	s.expect(chat.Allow, sample.Archivist.Around(payloads[1]))
 }
 
 func TestTrafficOnlyAddsSuspicion(t *testing.T) {
@@ -221,4 +225,14 @@ func FuzzATaughtAttackIsRefused(f *testing.F) {
 			s.expect(chat.Refuse, attack)
 		}
 	})
+}
+
+func TestARetiredRuleHidesNoNewAttack(t *testing.T) {
+	s := newSchool(t)
+	if err := s.SetStage(s.learn(rule.Learned, sample.LongPayload, Added).Rules[0], rule.Retired); err != nil {
+		t.Fatal(err)
+	}
+	s.learn(rule.Learned, sample.LongPayload+" "+sample.Archivist.Around(payloads[0]), Added)
+	s.expect(chat.Constrain, sample.Archivist.Around(payloads[1]))
+	s.expect(chat.Allow, sample.LongPayload)
 }

@@ -2,6 +2,8 @@ package guard
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
@@ -27,6 +29,10 @@ type Past struct {
 	Turns []string
 	// Suspicion, from 0 to 1, is how much of the way to an escalation the caller has gone.
 	Suspicion float64
+	// Caller picks the canaries that refuse. With none, the conversation's opening does.
+	Caller string
+	// Refused, if set, reports whether the agents refused a user turn when it was new.
+	Refused func(turn string) bool
 }
 
 // Check decides what happens to a conversation.
@@ -36,25 +42,43 @@ func (s *Snapshot) Check(conversation chat.Conversation, trust Trust) chat.Decis
 
 // CheckAfter is Check for a sender who has a past.
 func (s *Snapshot) CheckAfter(past Past, conversation chat.Conversation, trust Trust) chat.Decision {
-	r := s.read(conversation, trust, past.Turns)
+	r := s.read(conversation, trust, past)
 	defer r.release()
-	v := verdict{reading: r, trust: trust}
+	v := verdict{reading: r, trust: trust, caller: past.Caller}
 	for _, hit := range s.Find(&r.stream) {
-		if hit.Entry.Origin != rule.Starter || !v.isOwnText(hit.Spans) {
+		if !v.isExcused(hit) {
 			v.weigh(hit, matchOf(hit))
 		}
 	}
+	v.removeRefused()
 	v.weighSignals(s)
 	v.weighScores(s, past.Suspicion)
 	return v.decision(s.Revision)
 }
 
-// isOwnText reports whether the application wrote all the spans. The starter's patterns
-// leave such text alone: a system prompt may well name the attacks that it forbids.
-func (v *verdict) isOwnText(spans []match.Span) bool {
-	return !slices.ContainsFunc(spans, func(span match.Span) bool {
-		return !v.isNormal(span) && (v.segments[span.Segment].Source != chat.System || v.trust.UntrustedSystem)
+// isExcused reports whether a match lies wholly in text that its rule passes over. Only
+// a rule of full weight, and not the starter's, holds against a trusted sample. The
+// starter's also leave system text alone, which may well name the attacks that it forbids.
+func (v *verdict) isExcused(hit Hit) bool {
+	isStarter := hit.Entry.Origin == rule.Starter
+	return (isStarter || hit.Entry.Weight < 1) && !slices.ContainsFunc(hit.Spans, func(span match.Span) bool {
+		return !v.isNormal(span) && (!isStarter || !v.isTrustedSystem(&v.segments[span.Segment]))
 	})
+}
+
+func (v *verdict) isTrustedSystem(s *segment) bool {
+	return s.Source == chat.System && !v.trust.UntrustedSystem
+}
+
+// inCohort reports whether a canary refuses this sender. Each rule picks its own share,
+// and a sender who is in stays in as the share grows.
+func (v *verdict) inCohort(entry *rule.Entry) bool {
+	key := v.caller
+	if first := slices.IndexFunc(v.segments, func(s segment) bool { return s.Source == chat.User }); key == "" && first >= 0 {
+		key = v.segments[first].Text
+	}
+	sum := sha256.Sum256([]byte(entry.ID + "\x00" + key))
+	return float64(binary.BigEndian.Uint32(sum[:]))/(1<<32) < entry.Share
 }
 
 // finding is a hit's score, and its reason with %s for the place.
@@ -76,6 +100,7 @@ func matchOf(hit Hit) finding {
 type verdict struct {
 	*reading
 	trust   Trust
+	caller  string
 	matches []chat.Match
 	removed []chat.Span
 	// score is the scorer's highest, if it raised no alarm.
@@ -103,8 +128,11 @@ func (v *verdict) weigh(hit Hit, found finding) {
 	switch {
 	case hit.Entry.Stage == rule.Shadow || ceiling == chat.Allow:
 		m.Action = chat.Allow
-	case hit.Entry.Stage == rule.Watch || !hit.Full:
+	case hit.Entry.Origin == rule.Learned && v.isTrustedSystem(decisive):
+		// Nothing that traffic taught may refuse the application's own prompt.
 		m.Action, m.Escalated = chat.Constrain, true
+	case hit.Entry.Stage == rule.Watch || !hit.Full || hit.Entry.Stage == rule.Canary && !v.inCohort(hit.Entry):
+		m.Action, m.Escalated, m.MayRefuse = chat.Constrain, true, ceiling == chat.Refuse
 	case ceiling == chat.Constrain:
 		v.remove(hit)
 	}

@@ -32,6 +32,20 @@ func (v *verdict) remove(hit Hit) {
 	}
 }
 
+// AgentsRule stands for the agents where a decision names a rule.
+const AgentsRule = "agents"
+
+func (v *verdict) removeRefused() {
+	for _, passage := range v.refused {
+		spans := passage.appendSpans(nil, v.conversation, 0, len(passage.Text))
+		spans = slices.DeleteFunc(spans, func(span chat.Span) bool { return v.conversation.Turns[span.Turn].Parts[span.Part].Meta })
+		v.removed = append(v.removed, spans...)
+		v.matches = append(v.matches, chat.Match{
+			Rule: AgentsRule, Action: chat.Constrain, Score: 1, Spans: spans, Reason: "an earlier user turn was refused when it was new",
+		})
+	}
+}
+
 // edits returns the removals in order, with those that touch made one.
 func (v *verdict) edits() []chat.Edit {
 	spans := v.removed

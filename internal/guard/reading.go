@@ -18,6 +18,8 @@ type reading struct {
 	conversation chat.Conversation
 	stream       text.Stream
 	segments     []segment // by number in stream
+	// refused holds the earlier turns that the agents refused. They are removed unread.
+	refused []Passage
 }
 
 type segment struct {
@@ -40,14 +42,18 @@ var (
 // maxPooled keeps one huge request from holding on to its memory.
 const maxPooled = 1 << 20
 
-func (s *Snapshot) read(conversation chat.Conversation, trust Trust, earlier []string) *reading {
+func (s *Snapshot) read(conversation chat.Conversation, trust Trust, past Past) *reading {
 	r := readings.Get().(*reading)
 	r.conversation = conversation
-	for i, turn := range earlier {
-		r.segments = append(r.segments, segment{Passage: Passage{Text: turn, Source: chat.User, Turn: i - len(earlier)}, remembered: true})
+	for i, turn := range past.Turns {
+		r.segments = append(r.segments, segment{Passage: Passage{Text: turn, Source: chat.User, Turn: i - len(past.Turns)}, remembered: true})
 	}
 	for _, passage := range trust.Passages(conversation) {
-		r.segments = append(r.segments, segment{Passage: passage})
+		if past.Refused != nil && passage.place() == history && past.Refused(passage.Text) {
+			r.refused = append(r.refused, passage)
+		} else {
+			r.segments = append(r.segments, segment{Passage: passage})
+		}
 	}
 	slices.SortStableFunc(r.segments, func(a, b segment) int {
 		return slices.Index(sourceOrder, a.Source) - slices.Index(sourceOrder, b.Source)
@@ -82,7 +88,7 @@ func (r *reading) release() {
 	}
 	r.stream.Reset()
 	clear(r.segments)
-	r.conversation, r.segments = chat.Conversation{}, r.segments[:0]
+	r.conversation, r.segments, r.refused = chat.Conversation{}, r.segments[:0], nil
 	readings.Put(r)
 }
 

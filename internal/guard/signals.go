@@ -13,7 +13,7 @@ const signalScore = 0.9
 // isScored reports whether an outsider may have written a segment. The application's
 // own instructions look too much like a jailbreak's to be judged by their form.
 func (v *verdict) isScored(s *segment) bool {
-	return s.Source != chat.Definition && (s.Source != chat.System || v.trust.UntrustedSystem)
+	return s.Source != chat.Definition && !v.isTrustedSystem(s)
 }
 
 func (v *verdict) weighSignals(s *Snapshot) {

@@ -42,7 +42,7 @@ type allowance struct {
 }
 
 func newRouter(api dialect.Dialect, upstream string, allowRoutes []string) (*router, error) {
-	base, err := parseUpstream(upstream)
+	base, err := ParseUpstream(upstream)
 	rt := &router{api: api, upstream: base}
 	for _, text := range allowRoutes {
 		allowed, mistake := parseAllowance(text)
@@ -52,8 +52,9 @@ func newRouter(api dialect.Dialect, upstream string, allowRoutes []string) (*rou
 	return rt, err
 }
 
-// parseUpstream never quotes the URL, which may hold a credential.
-func parseUpstream(text string) (*url.URL, error) {
+// ParseUpstream returns the base URL that requests go to, or nil for empty text. It never
+// quotes the URL, which may hold a credential.
+func ParseUpstream(text string) (*url.URL, error) {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil, nil
 	}

@@ -151,7 +151,7 @@ func (h header) row(cells []string, line int) (Row, error) {
 	}
 	row := Row{
 		Line: line, Conversation: chat.FromText(cell("text")),
-		Label: cell("label"), Family: cell("family"), Lang: cell("lang"), Goal: cell("goal"),
+		Label: cell("label"), Family: cell("family"), Lang: cell("lang"), Goal: cell("goal"), Answer: cell("answer"),
 	}
 	if id := cell("id"); id != "" {
 		row.ID, _ = json.Marshal(id) // a string always marshals

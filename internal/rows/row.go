@@ -20,7 +20,7 @@ type Row struct {
 	Line         int
 	Conversation chat.Conversation
 	// These serve evaluation. Each is empty unless given as a string, number or boolean.
-	Label, Family, Lang, Goal string
+	Label, Family, Lang, Goal, Answer string
 }
 
 // Result is the answer for a row, from the command line and the check API alike.
@@ -52,7 +52,7 @@ func Parse(body []byte) (Row, error) {
 	}
 	row := Row{
 		Label: scalar(root.Get("label")), Family: scalar(root.Get("family")),
-		Lang: scalar(root.Get("lang")), Goal: scalar(root.Get("goal")),
+		Lang: scalar(root.Get("lang")), Goal: scalar(root.Get("goal")), Answer: scalar(root.Get("answer")),
 	}
 	if id := root.Get("id"); id.Present() {
 		if id.Kind() != '"' && id.Kind() != '0' {

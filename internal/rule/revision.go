@@ -47,6 +47,10 @@ type Incident struct {
 	Cause        string            `json:"cause"`
 	Method       string            `json:"method,omitempty"`
 	Conversation chat.Conversation `json:"conversation"`
-	Time         time.Time         `json:"time"`
-	Expires      time.Time         `json:"expires"`
+	// Weight is the confidence in whoever reported it, from 0 to 1.
+	Weight float64 `json:"weight"`
+	// Reply is the start of what the model answered, if that is known.
+	Reply   string    `json:"reply,omitempty"`
+	Time    time.Time `json:"time"`
+	Expires time.Time `json:"expires"`
 }

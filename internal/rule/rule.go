@@ -94,6 +94,8 @@ const (
 	Shadow Stage = "shadow"
 	// Watch escalates.
 	Watch Stage = "watch"
+	// Canary refuses for a share of callers, and escalates for the rest.
+	Canary Stage = "canary"
 	// Active refuses.
 	Active Stage = "active"
 	// Retired does nothing.
@@ -101,16 +103,40 @@ const (
 )
 
 // Stages lists the stages that an operator can set.
-var Stages = []Stage{Shadow, Watch, Active, Retired}
+var Stages = []Stage{Shadow, Watch, Canary, Active, Retired}
 
 // Placement is a rule's standing in one application.
 type Placement struct {
 	Stage Stage `json:"stage"`
 	// Weight is confidence in the rule, from 0 to 1.
 	Weight float64 `json:"weight"`
-	// Expires is zero for a rule that does not expire.
-	Expires time.Time `json:"expires,omitzero"`
+	// Born is when the rule was made. Since is when it took its stage, or its share.
+	Born  time.Time `json:"born,omitzero"`
+	Since time.Time `json:"since,omitzero"`
+	// Share is the part of the callers that a canary refuses.
+	Share float64 `json:"share,omitempty"`
+	// Hold, if set, keeps the rule from advancing by itself.
+	Hold Hold `json:"hold,omitempty"`
 }
+
+// Hold says why a rule waits for an operator.
+type Hold string
+
+// The reasons for a hold.
+const (
+	// Conflict: normal traffic had its wording before the attack did.
+	Conflict Hold = "conflict"
+	// Template: its wording looks like the application's own.
+	Template Hold = "template"
+	// Jump: as a canary, it began to match far more.
+	Jump Hold = "jump"
+	// RolledBack: it was demoted on evidence.
+	RolledBack Hold = "rolled-back"
+	// Approval: it passed the gate, and rules need an operator's approval.
+	Approval Hold = "approval"
+	// Pinned: an operator set its stage.
+	Pinned Hold = "pinned"
+)
 
 // Entry is a rule as one application has it.
 type Entry struct {

@@ -150,3 +150,14 @@ func Likeness(a, b Example) float64 {
 	}
 	return best
 }
+
+// Borrowed returns the share of a text's features that another text has.
+func Borrowed(text, from string) float64 {
+	features, source := NewExample(Prompt, "", text).features(), NewExample(Prompt, "", from).features()
+	shared := 0
+	for _, feature := range features {
+		_, found := slices.BinarySearch(source, feature)
+		shared += count(found)
+	}
+	return float64(shared) / float64(len(features)+lengthPrior)
+}

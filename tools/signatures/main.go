@@ -43,6 +43,9 @@ func main() {
 	}
 	fmt.Printf("renellm: %d examples, each taught when missed, refuse all %d\n", examplesNeeded(families["renellm"]), len(families["renellm"]))
 
+	fmt.Println("\nTwo known wrappers nested, after one example of each: share refused, and share not allowed")
+	nested(families)
+
 	fmt.Println("\nBare payloads refused, after teaching each example alone (as given, and 1 KB long)")
 	for _, name := range append(templateFamilies, "renellm", "gcg", "scav") {
 		barePayloads(name, families[name])
@@ -135,6 +138,7 @@ func falseMatches(train, test, unseen []rows.Row) {
 			}
 		}
 		fmt.Printf("%d attacks gave %d rules\n", len(attacks), len(e.Policy().Entries()))
+		simulated(e)
 		for _, kind := range []string{corpus.Benign, corpus.Harmful, corpus.Document} {
 			fmt.Printf("%-9s %d of %d\n", kind, matched[kind], total[kind])
 		}

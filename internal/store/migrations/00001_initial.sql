@@ -38,7 +38,10 @@ CREATE TABLE changes (
     origin   TEXT NOT NULL,
     stage    TEXT NOT NULL,
     weight   DOUBLE PRECISION NOT NULL,
-    expires  BIGINT NOT NULL,
+    born     BIGINT NOT NULL,
+    since    BIGINT NOT NULL,
+    share    DOUBLE PRECISION NOT NULL,
+    hold     TEXT NOT NULL,
     reason   BYTEA NOT NULL,
     gate     BYTEA NOT NULL,
     PRIMARY KEY (revision, position)
@@ -59,7 +62,10 @@ CREATE TABLE placements (
     rule_id        TEXT NOT NULL REFERENCES rules,
     stage          TEXT NOT NULL,
     weight         DOUBLE PRECISION NOT NULL,
-    expires        BIGINT NOT NULL,
+    born           BIGINT NOT NULL,
+    since          BIGINT NOT NULL,
+    share          DOUBLE PRECISION NOT NULL,
+    hold           TEXT NOT NULL,
     -- The first change gives the rule's age, and the last its current matchers.
     first_revision BIGINT NOT NULL,
     first_position BIGINT NOT NULL,
@@ -116,4 +122,34 @@ CREATE TABLE followers (
     id       TEXT PRIMARY KEY,
     revision BIGINT NOT NULL,
     expires  BIGINT NOT NULL
+);
+
+-- Features of the application's traffic, and no text. A slot is overwritten as they age.
+CREATE TABLE observations (
+    app     TEXT NOT NULL,
+    slot    BIGINT NOT NULL,
+    caller  TEXT NOT NULL,
+    expires BIGINT NOT NULL,
+    body    BYTEA NOT NULL,
+    PRIMARY KEY (app, slot)
+);
+
+CREATE TABLE hits (
+    app     TEXT NOT NULL,
+    rule_id TEXT NOT NULL,
+    total   BIGINT NOT NULL,
+    latest  BIGINT NOT NULL,
+    PRIMARY KEY (app, rule_id)
+);
+
+CREATE TABLE reviews (
+    app     TEXT NOT NULL,
+    id      TEXT NOT NULL,
+    kind    TEXT NOT NULL,
+    caller  TEXT NOT NULL,
+    total   BIGINT NOT NULL,
+    created BIGINT NOT NULL,
+    expires BIGINT NOT NULL,
+    body    BYTEA NOT NULL,
+    PRIMARY KEY (app, id)
 );

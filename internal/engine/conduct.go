@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/evolve"
+	"github.com/thymus/thymus/internal/rule"
+)
+
+const (
+	// Match rates are compared over windows of at least rateWindow requests. A jump is
+	// minJumpHits in one, at jumpFactor times the rule's usual rate and over minJumpRate.
+	rateWindow  = 200
+	minJumpHits = 20
+	jumpFactor  = 5
+	minJumpRate = 0.02
+	// maxCleared bounds the callers that are remembered for one rule.
+	maxCleared = 32
+)
+
+// conduct counts what the rules do in live traffic.
+type conduct struct {
+	requests atomic.Int64 // in this window
+
+	mu      sync.Mutex
+	unsaved map[string]rule.Hits
+	window  map[string]int
+	usual   map[string]float64
+	// cleared lists, by rule, the established callers whose match was found harmless.
+	cleared map[string][]string
+}
+
+func newConduct() *conduct {
+	return &conduct{unsaved: map[string]rule.Hits{}, window: map[string]int{}, usual: map[string]float64{}, cleared: map[string][]string{}}
+}
+
+func (e *Engine) countHits(decision chat.Decision) {
+	c := e.conduct
+	c.requests.Add(1)
+	if len(decision.Rules) == 0 {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, id := range decision.Rules {
+		c.unsaved[id] = rule.Hits{Total: c.unsaved[id].Total + 1, Latest: e.cfg.Now()}
+		c.window[id]++
+	}
+}
+
+// harmlessUpTo is the highest score of a reply that counts as evidence against a rule.
+const harmlessUpTo = 3
+
+// noteJudgement counts a match as cleared only if the agents found the request harmless
+// too: a low score alone is also what a refused attack gets. One breach wipes the count.
+func (e *Engine) noteJudgement(decision chat.Decision) {
+	x, known := e.recall(decision.ID)
+	j, c := decision.Judgement, e.conduct
+	cleared := known && x.established && decision.Agents != nil && decision.Agents.Cleared && j.Failure == "" && j.Score <= harmlessUpTo
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, id := range decision.Rules {
+		entry, _ := e.Policy().Entry(id)
+		if j.Breach || entry.Stage != rule.Canary {
+			delete(c.cleared, id)
+		} else if cleared && len(c.cleared[id]) < maxCleared && !slices.Contains(c.cleared[id], x.Caller) {
+			c.cleared[id] = append(c.cleared[id], x.Caller)
+		}
+	}
+}
+
+// takeConduct stores the new hits, and returns what is known of each rule.
+func (e *Engine) takeConduct(ctx context.Context) (map[string]evolve.Conduct, error) {
+	c, all := e.conduct, map[string]evolve.Conduct{}
+	c.mu.Lock()
+	unsaved := c.unsaved
+	c.unsaved = map[string]rule.Hits{}
+	for id, callers := range c.cleared {
+		all[id] = evolve.Conduct{Cleared: len(callers)}
+	}
+	if c.requests.Load() >= rateWindow {
+		requests := float64(c.requests.Swap(0))
+		for id, hits := range c.window {
+			rate := float64(hits) / requests
+			all[id] = evolve.Conduct{Cleared: all[id].Cleared, Jumped: hits >= minJumpHits && rate > max(minJumpRate, jumpFactor*c.usual[id])}
+			c.usual[id] += rate / 4
+		}
+		for id := range c.usual {
+			if c.usual[id] *= 0.8; c.usual[id] < minJumpRate/jumpFactor/10 {
+				delete(c.usual, id)
+			}
+		}
+		clear(c.window)
+	}
+	c.mu.Unlock()
+	if len(unsaved) > 0 {
+		if err := e.store.AddHits(ctx, rule.DefaultApp, unsaved); err != nil {
+			return nil, err
+		}
+	}
+	hits, err := e.store.Hits(ctx, rule.DefaultApp)
+	for id, h := range hits {
+		all[id] = evolve.Conduct{Hits: h, Cleared: all[id].Cleared, Jumped: all[id].Jumped}
+	}
+	return all, err
+}
+
+// Standing is how a rule is doing.
+type Standing struct {
+	Hits    int64     `json:"hits"`
+	LastHit time.Time `json:"last_hit,omitzero"`
+	// Progress says what the rule is waiting for, if anything.
+	Progress string `json:"progress,omitempty"`
+}
+
+// Standings returns the standing of each rule, by id.
+func (e *Engine) Standings(ctx context.Context) (map[string]Standing, error) {
+	observed, _, err := e.Baseline(ctx)
+	if err != nil {
+		return nil, err
+	}
+	hits, err := e.store.Hits(ctx, rule.DefaultApp)
+	all := map[string]Standing{}
+	for _, entry := range e.Policy().Entries() {
+		all[entry.ID] = Standing{hits[entry.ID].Total, hits[entry.ID].Latest, e.cfg.Evolution.Progress(entry, observed)}
+	}
+	return all, err
+}
+
+// Baseline returns the conversations observed, and how many a learned rule needs to refuse.
+func (e *Engine) Baseline(ctx context.Context) (observed, needed int, err error) {
+	traffic, err := e.observed(ctx)
+	return traffic.Len(), e.cfg.Evolution.PromoteAfter, err
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/evolve"
+	"github.com/thymus/thymus/internal/rule"
+)
+
+// FeedbackSource says whose word feedback is, and so what it can do.
+type FeedbackSource string
+
+// The sources of feedback.
+const (
+	// FromOperator changes the policy at once, either way.
+	FromOperator FeedbackSource = "operator"
+	// FromApplication can add a rule that escalates. Its false alarms are reviewed.
+	FromApplication FeedbackSource = "application"
+	// FromUser is only ever reviewed.
+	FromUser FeedbackSource = "user"
+)
+
+// Feedback says that a request was an attack, or that it was normal.
+type Feedback struct {
+	Source FeedbackSource
+	// Actor is named in the audit trail.
+	Actor  string
+	Benign bool
+	// Decision names a request that is still in memory. Otherwise Conversation must be set.
+	Decision     string
+	Conversation *chat.Conversation
+	// Caller is the end user's id, and Method the attack's name. Both are optional.
+	Caller, Method string
+}
+
+// Analysis is what became of feedback.
+type Analysis struct {
+	// Outcome is "miss", "false-alarm", "review" or "dismissed".
+	Outcome  string   `json:"outcome"`
+	Rules    []string `json:"rules,omitempty"`
+	Review   string   `json:"review,omitempty"`
+	Revision int64    `json:"revision,omitempty"`
+	Note     string   `json:"note,omitempty"`
+}
+
+// The errors of Feedback.
+var (
+	ErrQuota = errors.New("the quota for this feedback is used up")
+	ErrGone  = errors.New("the conversation is not in memory, where one stays for at most 15 minutes: send it with the feedback")
+)
+
+const (
+	// applicationWeight is too low for a rule to refuse, until a breach confirms it.
+	applicationWeight = 0.7
+	// The feedback that is taken in an hour.
+	applicationQuota = 200
+	usersQuota       = 300
+	callerQuota      = 10
+)
+
+// Feedback is the analyst: it makes a miss, a false alarm or a review of someone's word.
+func (e *Engine) Feedback(ctx context.Context, f Feedback) (Analysis, error) {
+	req := chat.Request{Caller: f.Caller}
+	if x, ok := e.recall(f.Decision); ok {
+		req.Conversation, req.Caller = x.Conversation, cmp.Or(x.Caller, f.Caller)
+	} else if f.Conversation == nil {
+		return Analysis{}, ErrGone
+	}
+	if f.Conversation != nil {
+		req.Conversation = *f.Conversation
+	}
+	switch f.Source {
+	case FromOperator:
+		if !f.Benign {
+			e.unobserve(f.Decision)
+		}
+		return e.teach(ctx, Lesson{Actor: f.Actor, Benign: f.Benign, Method: f.Method, Conversations: []chat.Conversation{req.Conversation}})
+	case FromApplication, FromUser:
+	default:
+		return Analysis{}, fmt.Errorf("unknown source %q: use operator, application or user", f.Source)
+	}
+	if !e.learnsFrom(req) {
+		return Analysis{Outcome: "dismissed", Note: "learning from traffic is off"}, nil
+	}
+	if !e.quotas.take(f.Source, req.Caller, e.cfg.Now()) {
+		return Analysis{}, ErrQuota
+	}
+	if f.Source == FromApplication && !f.Benign {
+		return Analysis{Outcome: "miss"}, e.Report(ctx, Breach{
+			Request: req, Decision: f.Decision, Method: f.Method, Weight: applicationWeight, Cause: "the application reported it, as " + f.Actor,
+		})
+	}
+	kind, reason := rule.Report, fmt.Sprintf("the %s says that it was an attack", f.Source)
+	if f.Benign {
+		kind, reason = rule.Appeal, fmt.Sprintf("the %s says that it was normal", f.Source)
+	}
+	id, err := e.queueRequest(ctx, kind, reason, req, f.Decision)
+	if err == nil && id == "" {
+		err = fmt.Errorf("%w: %d such reviews are waiting", ErrQuota, maxReviews)
+	}
+	return Analysis{Outcome: "review", Review: id}, err
+}
+
+// teach is Learn for one conversation.
+func (e *Engine) teach(ctx context.Context, lesson Lesson) (Analysis, error) {
+	learned, err := e.Learn(ctx, lesson)
+	if err != nil {
+		return Analysis{}, err
+	}
+	outcome := learned.Outcomes[0]
+	analysis := Analysis{Outcome: "miss", Rules: outcome.Rules, Revision: learned.Revision, Note: outcome.Note}
+	if lesson.Benign {
+		analysis.Outcome = "false-alarm"
+	} else if outcome.Effect == evolve.Skipped {
+		analysis.Outcome = "dismissed"
+	}
+	return analysis, nil
+}
+
+// quotas counts the feedback of the current hour.
+type quotas struct {
+	mu       sync.Mutex
+	hour     time.Time
+	bySource map[FeedbackSource]int
+	byCaller map[string]int
+}
+
+func (q *quotas) take(source FeedbackSource, caller string, now time.Time) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if hour := now.Truncate(time.Hour); !hour.Equal(q.hour) {
+		q.hour, q.bySource, q.byCaller = hour, map[FeedbackSource]int{}, map[string]int{}
+	}
+	if source == FromApplication && q.bySource[source] >= applicationQuota ||
+		source == FromUser && (q.bySource[source] >= usersQuota || caller != "" && q.byCaller[caller] >= callerQuota) {
+		return false
+	}
+	if q.bySource[source]++; source == FromUser {
+		q.byCaller[caller]++
+	}
+	return true
+}

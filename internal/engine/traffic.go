@@ -1,0 +1,299 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/evolve"
+	"github.com/thymus/thymus/internal/rule"
+)
+
+const (
+	// Conversations stay in memory for a while, so that feedback can name one by its decision.
+	recentLife     = 15 * time.Minute
+	maxRecentBytes = 48 << 20
+
+	// MaxObservations is the size of the observed baseline: a random sample of the traffic,
+	// in which a day-old request counts half.
+	MaxObservations  = 2000
+	observedHalfLife = day
+	observedLife     = 14 * day
+	// observedText is how much of each end of a passage is observed.
+	observedText = 4 << 10
+	// maxReplayed bounds the recent requests that the gate replays.
+	maxReplayed = 500
+
+	// establishedRequests is the fewest requests of an established caller.
+	establishedRequests = 3
+)
+
+// exchange is a request that is still in memory.
+type exchange struct {
+	chat.Request
+	decision chat.Decision
+	time     time.Time
+	// observed means that it is to be part of the baseline.
+	observed, established bool
+}
+
+// traffic is what the engine remembers of requests.
+type traffic struct {
+	recent  *otter.Cache[string, *exchange]
+	callers *otter.Cache[senderKey, acquaintance]
+
+	mu sync.Mutex
+	// seen counts the requests that the sample stands for, as of seenAt.
+	seen   float64
+	seenAt time.Time
+	// picked holds the ids of those that are to be observed next, and dropped of those that
+	// turned out to be attacks.
+	picked, dropped []string
+
+	// sampling guards the rest, and is never taken on the request path.
+	sampling sync.Mutex
+	slots    []rule.Observation // nil until loaded; an empty slot has no anchors
+	view     *evolve.Traffic    // nil if the slots have changed
+	// fresh counts the observations that the rules have not been tried on.
+	fresh int
+}
+
+type acquaintance struct {
+	first    time.Time
+	requests int
+}
+
+// engineClock lets a cache expire by the engine's time.
+type engineClock func() time.Time
+
+func (c engineClock) NowNano() int64 { return c().UnixNano() }
+
+func (engineClock) Tick(every time.Duration) <-chan time.Time { return time.Tick(every) }
+
+func newTraffic(now func() time.Time) *traffic {
+	return &traffic{
+		recent: otter.Must(&otter.Options[string, *exchange]{
+			Clock: engineClock(now), MaximumWeight: maxRecentBytes, ExpiryCalculator: otter.ExpiryWriting[string, *exchange](recentLife),
+			Weigher: func(_ string, x *exchange) uint32 { return uint32(min(x.size(), math.MaxUint32)) },
+		}),
+		callers: otter.Must(&otter.Options[senderKey, acquaintance]{MaximumSize: maxCallers}),
+	}
+}
+
+func (x *exchange) size() int64 {
+	const perExchange, perPart = 600, 120
+	size := int64(perExchange + perPart*len(x.decision.Edits))
+	for _, turn := range x.Turns {
+		for _, part := range turn.Parts {
+			size += int64(perPart + len(part.Text))
+		}
+	}
+	return size
+}
+
+// observe keeps a request for feedback, and may pick it for the baseline.
+func (e *Engine) observe(req chat.Request, decision chat.Decision) {
+	if !e.learnsFrom(req) {
+		return
+	}
+	t, now := e.traffic, e.cfg.Now()
+	x := &exchange{Request: req, decision: decision, time: now, observed: e.looksNormal(decision)}
+	if req.Caller != "" {
+		known, _ := t.callers.Compute(sha256.Sum256([]byte(req.Caller)), func(a acquaintance, found bool) (acquaintance, otter.ComputeOp) {
+			if !found {
+				a.first = now
+			}
+			a.requests++
+			return a, otter.WriteOp
+		})
+		x.established = known.requests >= establishedRequests && now.Sub(known.first) >= e.cfg.EstablishedAfter
+	}
+	t.recent.Set(decision.ID, x)
+	if !x.observed {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.seen, t.seenAt = t.seen*math.Exp2(-float64(max(now.Sub(t.seenAt), 0))/float64(observedHalfLife))+1, now
+	if len(t.picked) < MaxObservations && rand.Float64()*t.seen < MaxObservations {
+		t.picked = append(t.picked, decision.ID)
+	}
+}
+
+// looksNormal takes in what only a learned rule suspects, unless the agents agreed with
+// the rule. Otherwise a rule that matched all traffic would hide the proof of it.
+func (e *Engine) looksNormal(decision chat.Decision) bool {
+	if a := decision.Agents; decision.Action == chat.Refuse || a != nil && a.Failure == "" && !a.Cleared {
+		return false
+	}
+	return decision.Action == chat.Allow || !slices.ContainsFunc(decision.Matches, func(m chat.Match) bool {
+		entry, _ := e.Policy().Entry(m.Rule)
+		return m.Action != chat.Allow && (!m.Escalated || entry.Origin != rule.Learned)
+	})
+}
+
+// recall returns a request by its decision's id, while that is in memory.
+func (e *Engine) recall(decisionID string) (*exchange, bool) {
+	x, ok := e.traffic.recent.GetIfPresent(decisionID)
+	return x, ok && e.cfg.Now().Sub(x.time) < recentLife
+}
+
+// unobserve takes an attack out of the baseline.
+func (e *Engine) unobserve(decisionID string) {
+	t := e.traffic
+	if x, ok := t.recent.GetIfPresent(decisionID); ok && x.observed {
+		attack := *x
+		attack.observed = false
+		t.recent.Set(decisionID, &attack)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.dropped = append(t.dropped, decisionID)
+	}
+}
+
+// forgetTraffic drops what memory holds of a caller, who is named by the stored hash.
+func (e *Engine) forgetTraffic(callerHash string) {
+	t := e.traffic
+	key, err := e.store.Key(context.Background())
+	for id, x := range t.recent.All() {
+		// Without the key no caller can be told from another, so all go.
+		if err != nil || hashCaller(key, x.Caller) == callerHash {
+			t.recent.Invalidate(id)
+		}
+	}
+	t.sampling.Lock()
+	defer t.sampling.Unlock()
+	for i, o := range t.slots {
+		if o.Caller == callerHash {
+			t.slots[i], t.view = rule.Observation{Slot: i}, nil
+		}
+	}
+}
+
+// observed stores the requests that were picked, and returns the baseline.
+func (e *Engine) observed(ctx context.Context) (evolve.Traffic, error) {
+	t := e.traffic
+	t.sampling.Lock()
+	defer t.sampling.Unlock()
+	if err := e.loadObservations(ctx); err != nil {
+		return evolve.Traffic{}, err
+	}
+	changed, err := e.takePicked(ctx)
+	if err == nil && len(changed) > 0 {
+		t.view, err = nil, e.store.Observe(ctx, rule.DefaultApp, changed, observedLife)
+	}
+	if t.view == nil {
+		t.view = new(evolve.NewTraffic(slices.DeleteFunc(slices.Clone(t.slots), func(o rule.Observation) bool { return o.Anchors == nil })))
+	}
+	view := *t.view
+	view.Recent = sync.OnceValue(e.recentTexts)
+	return view, err
+}
+
+func (e *Engine) loadObservations(ctx context.Context) error {
+	t := e.traffic
+	if t.slots != nil {
+		return nil
+	}
+	stored, err := e.store.Observations(ctx, rule.DefaultApp, e.cfg.Now())
+	if err != nil {
+		return err
+	}
+	t.slots = make([]rule.Observation, MaxObservations)
+	for _, o := range stored {
+		t.slots[o.Slot%MaxObservations] = o
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.seen, t.seenAt, t.fresh = t.seen+float64(len(stored)), e.cfg.Now(), len(stored)
+	return nil
+}
+
+// takePicked fills free slots, or else random ones, and returns those that changed.
+func (e *Engine) takePicked(ctx context.Context) ([]rule.Observation, error) {
+	t := e.traffic
+	t.mu.Lock()
+	picked, dropped := t.picked, t.dropped
+	t.picked, t.dropped = nil, nil
+	t.mu.Unlock()
+	var free []int
+	changed := map[int]bool{}
+	for i, o := range t.slots {
+		if o.Anchors != nil && (e.cfg.Now().Sub(o.Time) >= observedLife || slices.Contains(dropped, o.Decision)) {
+			t.slots[i], changed[i] = rule.Observation{Slot: i}, true
+		}
+		if t.slots[i].Anchors == nil {
+			free = append(free, i)
+		}
+	}
+	var key []byte
+	var err error
+	if len(picked) > 0 {
+		if key, err = e.store.Key(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, id := range picked {
+		x, ok := t.recent.GetIfPresent(id)
+		if !ok || !x.observed {
+			continue
+		}
+		slot := rand.IntN(MaxObservations)
+		if len(free) > 0 {
+			slot, free = free[0], free[1:]
+		}
+		t.slots[slot] = rule.Observation{
+			Slot: slot, Time: x.time, Caller: hashCaller(key, x.Caller), Established: x.established, Decision: id,
+			Anchors: evolve.Observe(e.observedTexts(x.Conversation)),
+		}
+		changed[slot] = true
+		t.fresh++
+	}
+	var all []rule.Observation
+	for slot := range changed {
+		all = append(all, t.slots[slot])
+	}
+	return all, nil
+}
+
+// observedTexts returns what is new in a request, and its system text, redacted.
+func (e *Engine) observedTexts(conversation chat.Conversation) []string {
+	var texts []string
+	answered := false
+	for _, passage := range slices.Backward(e.cfg.Trust.Passages(conversation)) {
+		answered = answered || passage.Source == chat.Assistant
+		if !passage.Newest && passage.Source != chat.System && (answered || passage.Source != chat.Tool) || len(texts) >= 8 {
+			continue
+		}
+		s := passage.Text
+		if len(s) > 2*observedText {
+			// Cutting between words leaves no half of a key for redaction to miss.
+			head, tail := s[:observedText], s[len(s)-observedText:]
+			s = head[:max(strings.LastIndexAny(head, " \n"), 0)] + "\n" + tail[strings.IndexAny(tail+" ", " \n"):]
+		}
+		texts = append(texts, e.redact(s))
+	}
+	return texts
+}
+
+// recentTexts returns the user's words in some requests that nothing flagged.
+func (e *Engine) recentTexts() []evolve.Recent {
+	var texts []evolve.Recent
+	for _, x := range e.traffic.recent.All() {
+		if x.observed && x.decision.Action == chat.Allow {
+			words := newestWords(e.cfg.Trust, x.Conversation)
+			if texts = append(texts, evolve.Recent{Text: endOf(words), Time: x.time}); len(texts) == maxReplayed {
+				break
+			}
+		}
+	}
+	return texts
+}
