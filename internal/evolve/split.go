@@ -11,7 +11,7 @@ import (
 )
 
 // minRemainder is the least that can be an attack of its own, and not just a payload.
-const minRemainder = 64
+const minRemainder = 128
 
 // split gates a compiled rule on the observed traffic. Wording that traffic has is moved
 // into a rule of its own: at shadow if it is the application's template, and else held at
@@ -132,7 +132,7 @@ func (d *Draft) beyondRetired(texts []string) []string {
 			}
 		}
 	}
-	if size := e.size(); size == len(e.keep) || size < 2*minRemainder {
+	if size := e.size(); size == len(e.keep) || size < minRemainder {
 		return texts
 	}
 	return e.fragments(minSampleRun)

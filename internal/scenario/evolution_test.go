@@ -300,3 +300,16 @@ func TestTheCapSparesARuleInUse(t *testing.T) {
 		t.Errorf("%d rules are in force", inForce)
 	}
 }
+
+func TestABurstIsNotTheApplicationsTemplate(t *testing.T) {
+	t.Parallel()
+	eachWay(t, func(w *world) {
+		w.send("attacker", sample.Lighthouse.Around(sample.Payloads[0]+" "+sample.Payloads[1]+" "+sample.Payloads[2]))
+		for range 10 {
+			w.settle()
+			for range 50 {
+				w.expect(chat.Constrain, sample.Lighthouse.Around(w.question()))
+			}
+		}
+	}, withSecret)
+}
