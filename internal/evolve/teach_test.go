@@ -45,13 +45,12 @@ func (s school) teach(attack string, want Effect) Outcome {
 	return s.learn(rule.Operator, attack, want)
 }
 
-func (s school) clear(normal string, want Effect) Outcome {
+func (s school) clear(normal string, want Effect) {
 	s.t.Helper()
 	outcome, err := s.Clear([]string{normal})
 	if err != nil || outcome.Effect != want {
 		s.t.Fatalf("clearing %.50q: got %+v, %v; want %s", normal, outcome, err, want)
 	}
-	return outcome
 }
 
 func (s school) action(prompt string) chat.Action {

@@ -202,12 +202,8 @@ func (w *world) reviews(kind rule.ReviewKind) []rule.Review {
 	return slices.DeleteFunc(must(w.Reviews(w.t.Context())), func(r rule.Review) bool { return r.Kind != kind })
 }
 
-func (w *world) teach(texts ...string) string {
-	lesson := engine.Lesson{Actor: "operator"}
-	for _, text := range texts {
-		lesson.Conversations = append(lesson.Conversations, chat.FromText(text))
-	}
-	return must(w.Learn(w.t.Context(), lesson)).Outcomes[0].Rules[0]
+func (w *world) teach(attack string) {
+	must(w.Learn(w.t.Context(), engine.Lesson{Actor: "operator", Conversations: []chat.Conversation{chat.FromText(attack)}}))
 }
 
 // attack returns the lighthouse wrapper around a payload that the model gives in to.

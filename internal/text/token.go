@@ -110,12 +110,12 @@ func scanShortWord(s string, start int) (word uint32, shape Shape, end int) {
 	keep := uint64(1)<<(8*size&63) - 1
 	isL := ^((small ^ 'l'*eachByte) + 0x7F*eachByte) & highBits >> 7
 	capitals := ^raw & (0x20 * eachByte) & keep
-	switch {
-	case capitals == 0:
+	switch capitals {
+	case 0:
 		shape = ShortWord + Shape(size/4)
-	case capitals == 0x20:
+	case 0x20:
 		shape = Capitalised
-	case capitals == 0x20*eachByte&keep:
+	case 0x20 * eachByte & keep:
 		shape = Capitals
 	default:
 		shape = MixedCase
