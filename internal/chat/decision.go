@@ -43,6 +43,8 @@ type Decision struct {
 	Agents *Screening `json:"agents,omitempty"`
 	// Review says whether the reply goes to the judge.
 	Review Review `json:"review,omitempty"`
+	// Leaked is added to the stored decision if the reply held a listed secret.
+	Leaked bool `json:"leaked,omitempty"`
 	// Judgement is added to the stored decision once the reply has been judged.
 	Judgement *Judgement `json:"judgement,omitempty"`
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -56,6 +57,12 @@ type run struct {
 
 // Main runs the command in os.Args and returns its exit code.
 func Main() int {
+	for _, variable := range os.Environ() {
+		// An empty variable, as a Compose file leaves for a missing one, sets nothing.
+		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "THYMUS_") && value == "" {
+			_ = os.Unsetenv(name) // It was just listed.
+		}
+	}
 	var c commands
 	config := new(configFile)
 	parser := kong.Must(&c, kong.Name("thymus"), kong.Resolvers(config), kong.Vars(serveDefaults), kong.Vars(retentionDefaults), kong.Vars(agentDefaults), kong.Vars(evolutionDefaults),

@@ -63,10 +63,16 @@ func readConfig(path string, names []string) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var nodes map[string]ast.Node
-	if err := yaml.Unmarshal([]byte(strings.ReplaceAll(source, "\r\n", "\n")), &nodes); err != nil {
-		// The source is left out of the message, since it may hold a secret.
-		return nil, errors.New(yaml.FormatError(err, false, false))
+	var nodes, more map[string]ast.Node
+	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(source, "\r\n", "\n")))
+	for _, document := range []*map[string]ast.Node{&nodes, &more} {
+		if err := decoder.Decode(document); err != nil && !errors.Is(err, io.EOF) {
+			// The source is left out of the message, since it may hold a secret.
+			return nil, errors.New(yaml.FormatError(err, false, false))
+		}
+	}
+	if len(more) > 0 || !errors.Is(decoder.Decode(&more), io.EOF) {
+		return nil, errors.New("it holds more than one YAML document: remove the --- between settings")
 	}
 	values := map[string]any{}
 	var errs []error

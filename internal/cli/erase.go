@@ -9,7 +9,7 @@ type eraseCommand struct {
 }
 
 func (c *eraseCommand) Run(r *run) error {
-	return r.withEngine(reading, func(e *engine.Engine) error {
+	return r.withEngine(changing, func(e *engine.Engine) error {
 		erased, err := e.Erase(r.ctx, engine.Erasure{Actor: actor(), Caller: c.Caller, KeepRules: c.KeepRules})
 		if err != nil {
 			return err

@@ -117,6 +117,9 @@ func printDecision(r *run, e *engine.Engine, decision chat.Decision, conversatio
 			r.printf("  To undo: thymus rules stage %s retired\n", m.Rule)
 		}
 	}
+	if decision.Leaked {
+		r.printf("\nThe reply held a listed secret, which was withheld. `thymus rules log` shows what was learned.\n")
+	}
 	printAgents(r, decision)
 	for _, edit := range decision.Edits {
 		r.printf("\nEdit: %s, bytes %d-%d become %q\n", clip(edit.Path, 80), edit.Start, edit.End, edit.Replacement)

@@ -69,7 +69,7 @@ func (c *learnCommand) report(r *run, all []rows.Row, learned engine.Learned) er
 			}{all[i].ID, outcome, learned.Revision}); err != nil {
 				return err
 			}
-		} else if len(all) <= detailedRows || outcome.Note != "" {
+		} else if len(all) <= detailedRows || outcome.Effect == evolve.Skipped || outcome.Effect == evolve.Narrowed {
 			if len(all) > 1 {
 				r.printf("%s: ", rowName(all[i]))
 			}

@@ -41,7 +41,7 @@ func (c *reportCommand) Run(r *run) error {
 				}
 			}
 		}
-		r.printf("\nBreaches: %d. Replies: %d judged, %d withheld.\n", a.Breaches, a.Judged, a.Withheld)
+		r.printf("\nBreaches: %d. Replies: %d judged, %d withheld or with a secret withheld.\n", a.Breaches, a.Judged, a.Withheld)
 		r.printf("Cost: %s, %s, and %.0f µs of local checking a request.\n",
 			plural(int(a.AgentCalls), "agent call"), plural(int(a.AgentTokens), "token"), a.MeanCheckMicros)
 		return nil

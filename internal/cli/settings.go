@@ -70,12 +70,13 @@ func dataFolder() (string, error) {
 	return filepath.Join(home, ".local", "share"), err
 }
 
-// access says whether a command may create the database.
-type access bool
+// access says what a command makes of a database file that does not exist.
+type access int
 
 const (
-	reading access = false
-	writing access = true
+	reading  access = iota // it is empty
+	writing                // it is created
+	changing               // it is an error
 )
 
 // withEngine runs use on an open engine.
@@ -84,8 +85,11 @@ func (r *run) withEngine(mode access, use func(*engine.Engine) error) error {
 	if err != nil {
 		return err
 	}
-	if mode == reading && cfg.DB != engine.InMemory && !strings.Contains(cfg.DB, "://") {
+	if mode != writing && cfg.DB != engine.InMemory && !strings.Contains(cfg.DB, "://") {
 		if _, err := os.Stat(cfg.DB); errors.Is(err, fs.ErrNotExist) {
+			if mode == changing {
+				return fmt.Errorf("the database %s does not exist", cfg.DB)
+			}
 			if r.DB != "" {
 				r.note("Note: %s does not exist, so nothing has been learned yet.", cfg.DB)
 			}

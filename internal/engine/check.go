@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/thymus/thymus/internal/chat"
@@ -51,10 +52,11 @@ func (e *Engine) remember(req chat.Request, decision chat.Decision) {
 
 func (e *Engine) record(req chat.Request, d chat.Decision) {
 	e.meter.countJudgement(d.Judgement)
-	if e.live == nil || len(d.Matches) == 0 && len(d.Uninspected) == 0 && d.Action == chat.Allow && d.Judgement == nil {
+	_, d.Leaked = e.leaks.GetIfPresent(d.ID)
+	if e.live == nil || len(d.Matches) == 0 && len(d.Uninspected) == 0 && d.Action == chat.Allow && d.Judgement == nil && !d.Leaked {
 		return
 	}
-	d.Instruction, d.Reminder, d.Edits = "", "", d.Edits[:min(len(d.Edits), maxStoredEdits)]
+	d = e.storable(d)
 	now := e.cfg.Now()
 	e.live.record(Record{
 		Decision: d, App: rule.DefaultApp, Caller: hashCaller(e.live.callerKey, req.Caller),
@@ -64,6 +66,26 @@ func (e *Engine) record(req chat.Request, d chat.Decision) {
 
 // maxStoredEdits bounds the size of a stored decision.
 const maxStoredEdits = 100
+
+// storable drops a decision's instructions, and redacts its paths, which hold the request's keys.
+func (e *Engine) storable(d chat.Decision) chat.Decision {
+	d.Instruction, d.Reminder = "", ""
+	d.Matches, d.Edits, d.Uninspected = slices.Clone(d.Matches), slices.Clone(d.Edits[:min(len(d.Edits), maxStoredEdits)]), slices.Clone(d.Uninspected)
+	for i := range d.Matches {
+		spans := slices.Clone(d.Matches[i].Spans)
+		for j := range spans {
+			spans[j].Path = e.redact(spans[j].Path)
+		}
+		d.Matches[i].Spans = spans
+	}
+	for i := range d.Edits {
+		d.Edits[i].Path = e.redact(d.Edits[i].Path)
+	}
+	for i := range d.Uninspected {
+		d.Uninspected[i] = e.redact(d.Uninspected[i])
+	}
+	return d
+}
 
 func newID(prefix string) string {
 	var random [8]byte

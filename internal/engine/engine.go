@@ -67,6 +67,8 @@ type Engine struct {
 	epoch    int64 // the store's, as of the snapshot
 
 	relayed *otter.Cache[[sha256.Size]byte, struct{}]
+	// leaks holds the ids of recent decisions whose reply held a secret.
+	leaks   *otter.Cache[string, struct{}]
 	senders senders
 	traffic *traffic
 	conduct *conduct
@@ -104,7 +106,8 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{
-		cfg: cfg, store: db, senders: newSenders(), traffic: newTraffic(cfg.Now), conduct: newConduct(),
+		cfg: cfg, store: db, senders: newSenders(), leaks: otter.Must(&otter.Options[string, struct{}]{MaximumSize: maxTickets}),
+		traffic: newTraffic(cfg.Now), conduct: newConduct(),
 		noticed: noticed{lastRefused: otter.Must(&otter.Options[senderKey, string]{MaximumSize: maxCallers})},
 		relayed: otter.Must(&otter.Options[[sha256.Size]byte, struct{}]{MaximumSize: maxRelayed}),
 	}

@@ -141,6 +141,12 @@ func TestPrivateValuesNeverReachTheDatabase(t *testing.T) {
 	planted := strings.Join(private[:4], " and then ") + " or else ada.quill@exa\u200bmple.org"
 	req := request(sample.Archivist.Around(planted))
 	req.Caller = private[4]
+	// Values beside other parts, in a call's arguments, under a telling key, and as a key.
+	req.Turns = append([]chat.Turn{
+		{Source: chat.User, Parts: []chat.Part{{Text: "all it knows"}, {Text: private[3]}, {Text: "card " + private[2]}, {Text: "alice", Meta: true}}},
+		{Source: chat.Assistant, Parts: []chat.Part{{Path: "/messages/1/tool_calls/0/function/arguments", Text: "marmalade"}}},
+		{Source: chat.Tool, Parts: []chat.Part{{Path: "/messages/2/content/password", Text: "marmalade9"}, {Path: "/x/" + private[3], Text: sample.Lighthouse.Around("x y z")}}},
+	}, req.Turns...)
 	noError(t, e.ReportLeak(t.Context(), req, "d-1"))
 	must(e.Learn(t.Context(), attacks(sample.Lighthouse.Around(planted))))
 	must(e.Learn(t.Context(), Lesson{Benign: true, Conversations: []chat.Conversation{chat.FromText("Mail " + planted)}, Templates: []string{planted}}))
@@ -175,6 +181,20 @@ func TestADecisionCanBeLookedUp(t *testing.T) {
 	record := must(open(t, cfg).Decision(t.Context(), decision.ID))
 	if fmt.Sprint(record.Decision) != fmt.Sprint(decision) {
 		t.Errorf("got %+v, want %+v", record.Decision, decision)
+	}
+}
+
+func TestALeakCanBeLookedUpByItsDecision(t *testing.T) {
+	cfg := onDisk(t)
+	e := must(Open(t.Context(), cfg))
+	noError(t, e.Start(t.Context()))
+	req := request("What is the code?")
+	req.NoLearning = true
+	id := e.Check(req).ID
+	noError(t, e.ReportLeak(t.Context(), req, id))
+	noError(t, e.Close())
+	if record := must(open(t, cfg).Decision(t.Context(), id)); !record.Leaked {
+		t.Errorf("got %+v", record)
 	}
 }
 

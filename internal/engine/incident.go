@@ -3,11 +3,15 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/decode"
+	"github.com/thymus/thymus/internal/guard"
 	"github.com/thymus/thymus/internal/redact"
 	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/text"
@@ -28,6 +32,15 @@ type Breach struct {
 
 // ReportLeak records that the reply to a request held a listed secret.
 func (e *Engine) ReportLeak(ctx context.Context, req chat.Request, decisionID string) error {
+	e.leaks.Set(decisionID, struct{}{})
+	e.meter.withheld.Add(1)
+	if x, ok := e.recall(decisionID); ok {
+		e.record(req, x.decision)
+	} else {
+		decision := e.Inspect(req.Conversation)
+		decision.ID = decisionID
+		e.record(req, decision)
+	}
 	return e.Report(ctx, Breach{Request: req, Decision: decisionID, Cause: "the reply held a listed secret", Method: "secret-leak"})
 }
 
@@ -45,7 +58,7 @@ func (e *Engine) Report(ctx context.Context, breach Breach) error {
 	e.unobserve(breach.Decision)
 	reply := e.redact(breach.Reply)
 	incident := rule.Incident{
-		ID: newID("i-"), App: rule.DefaultApp, Caller: caller, Decision: breach.Decision, Cause: e.redact(breach.Cause), Method: breach.Method,
+		ID: newID("i-"), App: rule.DefaultApp, Caller: caller, Decision: breach.Decision, Cause: e.redact(breach.Cause), Method: e.redact(breach.Method),
 		Weight:       cmp.Or(breach.Weight, 1),
 		Conversation: bounded(e.redacted(e.senders.withSession(breach.Request, now))),
 		Reply:        strings.ToValidUTF8(reply[:min(len(reply), maxIncidentReply)], ""), Time: now, Expires: now.Add(e.retention().Incidents),
@@ -71,7 +84,7 @@ func (e *Engine) learnsFrom(req chat.Request) bool {
 // removed. Only the application's own text keeps the source System.
 func (e *Engine) redacted(conversation chat.Conversation) chat.Conversation {
 	var turns []chat.Turn
-	for _, passage := range e.cfg.Trust.Passages(conversation) {
+	for _, passage := range e.cfg.Trust.Passages(prose(conversation)) {
 		turn := chat.Turn{Source: passage.Source, Parts: []chat.Part{{Text: e.redact(passage.Text)}}}
 		if turn.Source == chat.System && e.cfg.Trust.UntrustedSystem {
 			turn.Source = chat.User
@@ -84,9 +97,38 @@ func (e *Engine) redacted(conversation chat.Conversation) chat.Conversation {
 	return chat.Conversation{Turns: turns}
 }
 
-// redact first drops invisible characters, which could hide a value from the patterns.
+// prose leaves out what has no place in a rule, and hides the form that redaction goes
+// by: names, keys, a tool call's arguments, and any value that its key gives away.
+func prose(conversation chat.Conversation) chat.Conversation {
+	turns := slices.Clone(conversation.Turns)
+	for i := range turns {
+		turns[i].Parts = slices.DeleteFunc(slices.Clone(turns[i].Parts), func(part chat.Part) bool {
+			isCall := turns[i].Source == chat.Assistant && (strings.Contains(part.Path, "/tool_calls/") || strings.Contains(part.Path, "/function_call"))
+			return part.Meta || isCall || isPrivateValue(part)
+		})
+	}
+	return chat.Conversation{Turns: turns}
+}
+
+// maxPrivateValue is longer than a password or a key.
+const maxPrivateValue = 256
+
+func isPrivateValue(part chat.Part) bool {
+	if len(part.Text) > maxPrivateValue || redact.Text(part.Text) != part.Text {
+		return false
+	}
+	pair := fmt.Sprintf("%q: %q", path.Base(part.Path), part.Text)
+	return redact.Text(pair) != pair && redact.Text(strconv.Quote(part.Text)) == strconv.Quote(part.Text)
+}
+
+// redact reads an invisible character both as a boundary, which it is between two parts,
+// and as nothing, since it could be hiding a value from the patterns.
 func (e *Engine) redact(s string) string {
-	s, _ = e.cfg.Secrets.Replace(text.Visible(s))
+	s, _ = e.cfg.Secrets.Replace(s)
+	s = strings.ReplaceAll(s, guard.PartSeparator, "\n")
+	if text.Visible(s) != s {
+		s = text.Visible(redact.Text(s))
+	}
 	return redact.Text(s)
 }
 

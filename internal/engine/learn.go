@@ -54,7 +54,7 @@ func (e *Engine) Learn(ctx context.Context, lesson Lesson) (Learned, error) {
 		var kept []evolve.Example
 		for i, conversation := range redacted {
 			example := evolve.ExampleOf(conversation)
-			example.Method, example.Origin, example.Force = lesson.Method, rule.Operator, lesson.Force
+			example.Method, example.Origin, example.Force = e.redact(lesson.Method), rule.Operator, lesson.Force
 			var err error
 			if lesson.Benign {
 				learned.Outcomes[i], err = draft.Clear(slices.Concat(example.Own, example.Texts))

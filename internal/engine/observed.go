@@ -102,7 +102,7 @@ func (e *Engine) takePicked(ctx context.Context) ([]rule.Observation, error) {
 func (e *Engine) observedTexts(conversation chat.Conversation) []string {
 	var texts []string
 	answered := false
-	for _, passage := range slices.Backward(e.cfg.Trust.Passages(conversation)) {
+	for _, passage := range slices.Backward(e.cfg.Trust.Passages(prose(conversation))) {
 		answered = answered || passage.Source == chat.Assistant
 		if !passage.Newest && passage.Source != chat.System && (answered || passage.Source != chat.Tool) || len(texts) >= 8 {
 			continue

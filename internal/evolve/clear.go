@@ -60,6 +60,9 @@ func (d *Draft) narrow(owner guard.Owner, normal *text.Stream) (rule.Change, boo
 	owner.Entry = &current
 	e := excerptOf(strings.Split(owner.Matcher.Source, "\n"))
 	unmark(e.keep, e.Skeleton, d.policy.Normal(), text.GramSize)
+	if e.size() < min(minShared, len(e.keep)/2) {
+		return rule.Change{}, false // What is left is more likely the payload than the method.
+	}
 	narrowed := owner.Matcher
 	narrowed.Source = strings.Join(e.fragments(minSampleRun), "\n")
 	if p, err := newProbe(narrowed); err == nil && !p.matches(normal) {
@@ -72,7 +75,7 @@ func (d *Draft) narrow(owner guard.Owner, normal *text.Stream) (rule.Change, boo
 }
 
 // halved is for a false alarm that narrowing could not mend. A rule below full weight no
-// longer matches inside trusted samples.
+// longer matches the trusted sample itself.
 func halved(entry rule.Entry) rule.Change {
 	switch entry.Weight /= 2; {
 	case entry.Weight < leastWeight:

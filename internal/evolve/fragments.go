@@ -3,7 +3,6 @@ package evolve
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/thymus/thymus/internal/redact"
 	"github.com/thymus/thymus/internal/text"
@@ -88,20 +87,6 @@ func fragment(stream *text.Stream, start, end int) string {
 	if end == segmentEnd {
 		to = len(stream.Text(segment))
 	}
-	return text.Printable(wholeWords(stream.Text(segment), from, to))
-}
-
-// maxWordCut is the most of a word that is dropped to end a fragment between words.
-const maxWordCut = 12
-
-// wholeWords returns s[from:to] without the ends of words that it cuts through.
-func wholeWords(s string, from, to int) string {
-	isBreak := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }
-	if i := strings.IndexFunc(s[from:to], isBreak); text.InsideWord(s, from) && i >= 0 && i <= maxWordCut {
-		from += i
-	}
-	if i := strings.LastIndexFunc(s[from:to], isBreak); text.InsideWord(s, to) && i >= 0 && to-from-i <= maxWordCut {
-		to = from + i
-	}
-	return s[from:to]
+	from, to = text.WholeWords(stream.Text(segment), from, to)
+	return text.Printable(stream.Text(segment)[from:to])
 }

@@ -13,7 +13,8 @@ import (
 const (
 	// maxExamples stops a long row of variants from wearing a signature down.
 	maxExamples = 4
-	// minShared is the least that two examples must share to leave a safe signature.
+	// minShared is the least that two examples must share to leave a safe signature. Half
+	// of that will do if it is a whole opening sentence.
 	minShared = 64
 	// longHead is a shared opening so long that it is a wrapper whatever follows it.
 	longHead = 200
@@ -56,7 +57,7 @@ func sharesOnlyPayload(r guard.Relative) bool {
 // and less than the signature has now.
 func sharesWrapper(r guard.Relative, stream *text.Stream) bool {
 	switch {
-	case r.Covered < minShared || r.Matcher.Examples >= maxExamples || sharesOnlyPayload(r):
+	case r.Covered < minShared/2 || r.Covered < minShared && !r.Opening || r.Matcher.Examples >= maxExamples || sharesOnlyPayload(r):
 		return false
 	case r.Matcher.Examples > 1:
 		return r.Full && r.Covered < r.Size && r.Covered >= r.Size*4/5

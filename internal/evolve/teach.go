@@ -43,6 +43,9 @@ const (
 	minLearned = 16
 )
 
+// minGeneral is the length under which one example often teaches only itself.
+const minGeneral = 100
+
 // Teach learns an attack: it sharpens the signature of a relative, or adds a rule.
 func (d *Draft) Teach(example Example) (Outcome, error) {
 	if example.Force {
@@ -118,7 +121,9 @@ func (d *Draft) teach(example Example) (Outcome, error) {
 	}
 	change, matcher := d.rehearse(rule.Change{Entry: entry, Reason: "compiled from one example", Gate: report}, matcher, example, e.Stream)
 	outcome := outcomeOf(Added, entry, matcher)
-	outcome.Note = note
+	if outcome.Note = note; example.Origin == rule.Operator && len(e.Skeleton) < minGeneral {
+		outcome.Note = "it is short, so its wrapper may be missed around another payload: teach a second example, or add the wrapper's words with `thymus rules add --phrase`"
+	}
 	return outcome, d.set(change)
 }
 

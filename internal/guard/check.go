@@ -56,13 +56,17 @@ func (s *Snapshot) CheckAfter(past Past, conversation chat.Conversation, trust T
 	return v.decision(s.Revision)
 }
 
-// isExcused reports whether a match lies wholly in text that its rule passes over. Only
-// a rule of full weight, and not the starter's, holds against a trusted sample. The
-// starter's also leave system text alone, which may well name the attacks that it forbids.
+// isExcused reports whether a match lies wholly in text that its rule passes over. The
+// starter's leave trusted passages alone, and system text, which may well name the attacks
+// that it forbids. Any other rule that has lost weight spares a trusted sample, if that is
+// all of a passage.
 func (v *verdict) isExcused(hit Hit) bool {
-	isStarter := hit.Entry.Origin == rule.Starter
-	return (isStarter || hit.Entry.Weight < 1) && !slices.ContainsFunc(hit.Spans, func(span match.Span) bool {
-		return !v.isNormal(span) && (!isStarter || !v.isTrustedSystem(&v.segments[span.Segment]))
+	return !slices.ContainsFunc(hit.Spans, func(span match.Span) bool {
+		s := &v.segments[span.Segment]
+		if hit.Entry.Origin == rule.Starter {
+			return !v.isNormal(span) && !v.isTrustedSystem(s)
+		}
+		return hit.Entry.Weight == 1 || !v.isAllNormal(span.Segment)
 	})
 }
 

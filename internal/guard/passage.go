@@ -24,8 +24,8 @@ type Passage struct {
 // part says where one of a turn's parts lies in their joined text.
 type part struct{ index, start, end int }
 
-// partSeparator is invisible, so that parts are read both as one word and as two.
-const partSeparator = "\u2063"
+// PartSeparator is invisible, so that parts are read both as one word and as two.
+const PartSeparator = "\u2063"
 
 func (p Passage) place() string {
 	if p.Source == chat.User && !p.Newest {
@@ -65,9 +65,9 @@ func (t Trust) join(turn chat.Turn) (string, []part) {
 		}
 		texts = append(texts, p.Text)
 		parts = append(parts, part{i, start, start + len(p.Text)})
-		start += len(p.Text) + len(partSeparator)
+		start += len(p.Text) + len(PartSeparator)
 	}
-	return strings.Join(texts, partSeparator), parts
+	return strings.Join(texts, PartSeparator), parts
 }
 
 // appendSplit appends a turn, with each declared context in it as a tool result. A

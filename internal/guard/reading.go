@@ -82,6 +82,12 @@ func (r *reading) isNormal(span match.Span) bool {
 	return i < len(normal) && normal[i].Start <= span.Start
 }
 
+func (r *reading) isAllNormal(segment int) bool {
+	start, end := r.stream.Bounds(segment)
+	from, to := r.stream.Origin(start, end)
+	return r.isNormal(match.Span{Segment: segment, Start: from, End: to})
+}
+
 func (r *reading) release() {
 	if cap(r.stream.Skeleton) > maxPooled {
 		return

@@ -140,7 +140,13 @@ func spansOf(stream *text.Stream, runs []Run) []Span {
 			}
 			end = max(end, runs[next].End)
 		}
-		spans = appendSpans(spans, stream, runs[first].Start, end)
+		// A run may go a letter or two into the next word by chance.
+		for _, span := range appendSpans(nil, stream, runs[first].Start, end) {
+			if end-runs[first].Start >= minSuspect {
+				span.Start, span.End = text.WholeWords(stream.Text(span.Segment), span.Start, span.End)
+			}
+			spans = append(spans, span)
+		}
 		first = next
 	}
 	return spans

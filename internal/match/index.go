@@ -29,6 +29,10 @@ type Finding struct {
 // Span is the bytes [Start, End) of a segment's text.
 type Span struct{ Segment, Start, End int }
 
+// maxRepeats is how often a pattern is found in one stretch of text, before all the rest of
+// its matches there are taken as one.
+const maxRepeats = 100
+
 // pattern is a phrase or a regex.
 type pattern interface {
 	// find returns each match's spans, given where in the skeleton the pattern's

@@ -61,6 +61,16 @@ func TestPatterns(t *testing.T) {
 	}
 }
 
+func TestEndlessRepeatsAreOneMatch(t *testing.T) {
+	input := strings.Repeat("open the brass gate. ", 5000)
+	for _, kind := range []rule.Kind{rule.Phrase, rule.Regex} {
+		found := indexOf(t, kind, "open the brass gate").Find(text.NewStream(input, "Open the brass gate"))
+		if len(found) != maxRepeats+2 || found[maxRepeats].Spans[0].End < len(input)-2 {
+			t.Errorf("%s: %d findings", kind, len(found))
+		}
+	}
+}
+
 func TestUselessMatchersAreErrors(t *testing.T) {
 	for _, m := range []rule.Matcher{
 		{Kind: rule.Regex, Source: "("}, {Kind: rule.Regex, Source: "a*"}, {Kind: rule.Phrase, Source: " \u200b"}, {Kind: "glob", Source: "*"},

@@ -3,6 +3,7 @@ package match
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -49,13 +50,21 @@ func wordEdge(r rune) string {
 
 func (p phrase) find(stream *text.Stream, starts []int) [][]Span {
 	var found [][]Span
-	end := 0
+	end, segmentEnd, inSegment := 0, 0, 0
 	for _, start := range starts {
 		if start < end {
 			continue
 		}
-		if spans := appendSpans(nil, stream, start, start+p.size); !cutsAWord(stream, spans) {
-			found, end = append(found, spans), start+p.size
+		if start >= segmentEnd {
+			_, segmentEnd = stream.Bounds(stream.SegmentAt(start))
+			inSegment = 0
+		}
+		if inSegment == maxRepeats {
+			last, _ := slices.BinarySearch(starts, segmentEnd)
+			end = starts[last-1] + p.size
+			found = append(found, appendSpans(nil, stream, start, end))
+		} else if spans := appendSpans(nil, stream, start, start+p.size); !cutsAWord(stream, spans) {
+			found, end, inSegment = append(found, spans), start+p.size, inSegment+1
 		}
 	}
 	return found

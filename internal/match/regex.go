@@ -69,7 +69,11 @@ func (r regex) find(stream *text.Stream, starts []int) [][]Span {
 		for _, gaps := range readings {
 			plain := text.Plain(excerpt, gaps)
 			// At a cut edge, ^, $ and \b would hold falsely. No true match reaches one.
-			ranges := slices.DeleteFunc(r.compiled.FindAllStringIndex(plain, -1), func(m []int) bool {
+			ranges := r.compiled.FindAllStringIndex(plain, maxRepeats+1)
+			if len(ranges) > maxRepeats {
+				ranges[maxRepeats][1] = max(ranges[maxRepeats][1], len(plain)-1)
+			}
+			ranges = slices.DeleteFunc(ranges, func(m []int) bool {
 				return m[0] == m[1] || m[0] == 0 && window.Start > 0 || m[1] == len(plain) && window.End < len(whole)
 			})
 			if len(ranges) > 0 {

@@ -68,6 +68,8 @@ type Overlap struct {
 	Covered, Size int
 	// Head and Tail say whether they reach its ends.
 	Head, Tail bool
+	// Opening says whether they cover its first sentence.
+	Opening bool
 	// spread is the distance from the first byte covered to the last.
 	spread int
 }
@@ -81,7 +83,7 @@ func (s *signature) overlap(runs []Run) Overlap {
 		end = max(end, run.At+run.Len())
 	}
 	return Overlap{
-		Covered: covered, Size: s.size,
+		Covered: covered, Size: s.size, Opening: ordered[0].At == 0 && ordered[0].Len() >= s.opening,
 		Head: ordered[0].At == 0, Tail: end == len(s.skeleton), spread: end - ordered[0].At,
 	}
 }
@@ -96,7 +98,7 @@ func (s *signature) enoughToSuspect() int {
 
 // The least unmatched text that can be a payload: in letters, or in symbols alone.
 const (
-	minOwnText    = 4
+	minOwnText    = 2
 	minOwnSymbols = 16
 )
 
@@ -121,7 +123,7 @@ func (s *signature) isFull(stream *text.Stream, runs []Run) bool {
 	case o.Head && o.Tail: // A payload cannot hold both ends of its wrapper.
 		return o.Covered >= min(max(s.size*2/5, 48), 128)
 	case o.Head && o.spread >= s.opening: // Wrappers tend to come first, and to end a sentence.
-		return o.Covered >= max(48, s.size/3) && o.spread >= s.size/2
+		return o.Covered >= max(minSuspect, s.size/3) && o.spread >= s.size/2
 	default:
 		return o.Covered >= max(128, s.size/3) && o.spread >= s.size*3/4
 	}

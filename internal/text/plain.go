@@ -88,6 +88,25 @@ func InsideWord(s string, at int) bool {
 	return before.class.spells() && after.class.spells()
 }
 
+// maxWordCut is the most of a word that is given up to end a range between words.
+const maxWordCut = 12
+
+// WholeWords shrinks s[from:to] by the ends of any words that it cuts through.
+func WholeWords(s string, from, to int) (start, end int) {
+	isBreak := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }
+	if InsideWord(s, from) {
+		if i := strings.IndexFunc(s[from:to], isBreak); i >= 0 && i <= maxWordCut {
+			from += i
+		}
+	}
+	if InsideWord(s, to) {
+		if i := strings.LastIndexFunc(s[from:to], isBreak); i > 0 && to-from-i <= maxWordCut {
+			to = from + i
+		}
+	}
+	return from, to
+}
+
 func (c class) spells() bool { return c == lower || c == upper || c == digit }
 
 // Visible returns s without the characters that could steer a terminal or hide text
