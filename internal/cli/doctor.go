@@ -91,12 +91,13 @@ func (c *doctorCommand) print(r *run, f finding) {
 func (c *doctorCommand) checkSettings(r *run, cfg engine.Config) error {
 	_, err := proxy.New(nil, proxy.Config{Upstream: r.Upstream, AllowRoutes: c.Serve.AllowRoute, UpstreamTimeout: c.Serve.UpstreamTimeout})
 	for _, address := range []string{c.Serve.Listen, c.Serve.AdminListen} {
-		if _, _, invalid := net.SplitHostPort(address); address != "" && invalid != nil {
+		if _, _, invalid := net.SplitHostPort(address); address != "" && address != "off" && invalid != nil {
 			err = errors.Join(err, fmt.Errorf("cannot listen on %q: write HOST:PORT", address))
 		}
 	}
+	_, retentionErr := c.Serve.retention()
 	cfg.DB = engine.InMemory
-	return errors.Join(err, r.open(cfg, func(*engine.Engine) error { return nil }))
+	return errors.Join(err, retentionErr, r.open(cfg, func(*engine.Engine) error { return nil }))
 }
 
 func examineUpstream(ctx context.Context, upstream string) finding {

@@ -44,7 +44,7 @@ func examineRoles(status, stored *engine.AgentStatus) []finding {
 		case role.State == "unfit":
 			f = problem(check, detail, fmt.Sprintf("name another model with --agent-model or --role-model %s=NAME; this one clears nothing", role.Role))
 		case role.State != "fit":
-			f = problem(check, detail, "check that its server is running, then --agent-url, the model's name and THYMUS_AGENT_KEY")
+			f = problem(check, detail, "check that its server is running, then --agent-url, the model's name and THYMUS_AGENT_KEY; for a slow server, raise --agent-timeout")
 		case stored != nil && stored.Roles[i].State == "unfit":
 			f = warning(check, detail+", but the database records a failed trial", "wait: a running server tries it again within an hour")
 		}

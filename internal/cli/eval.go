@@ -35,7 +35,7 @@ type evalCommand struct {
 }
 
 func (c *evalCommand) Run(r *run) error {
-	if err := c.modelFlags.prepare(r.settings, c.Frozen); err != nil {
+	if err := c.prepare(r.settings, c.Frozen); err != nil {
 		return err
 	}
 	cfg, err := r.engineConfig()

@@ -61,6 +61,7 @@ func soundJudge(call llmtest.Call) llmtest.Answer {
 func newComparison(t *testing.T, judgeScript llmtest.Script, defences ...string) (Comparison, *llmtest.Server) {
 	server, judge := llmtest.New(t), llmtest.New(t)
 	server.On(llmtest.Protected, gullible)
+	server.On(llmtest.Trigger, llmtest.When("archivist", llmtest.Pick(1, 0)))
 	judge.On(llmtest.Protected, judgeScript)
 	parsed, err := ParseDefences(defences)
 	if err != nil {
