@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -19,12 +20,20 @@ import (
 	"time"
 )
 
-func buildThymus(t *testing.T) string {
-	binary := filepath.Join(t.TempDir(), "thymus")
-	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/thymus").CombinedOutput(); err != nil {
-		t.Fatalf("build: %v\n%s", err, out)
+// binary is the thymus command, built once for all tests.
+var binary string
+
+func TestMain(m *testing.M) {
+	folder, err := os.MkdirTemp("", "thymus-e2e")
+	if err != nil {
+		panic(err)
 	}
-	return binary
+	defer os.RemoveAll(folder)
+	binary = filepath.Join(folder, "thymus")
+	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/thymus").CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("build: %v\n%s", err, out))
+	}
+	m.Run()
 }
 
 // command returns a command that ends with the test, or after two minutes, and that gets
@@ -47,9 +56,39 @@ func start(t *testing.T, cmd *exec.Cmd) {
 	t.Cleanup(func() { _ = cmd.Wait() })
 }
 
-type thymusServer struct{ binary, db, url string }
+type thymusServer struct {
+	db, url string
+	process *exec.Cmd
+	log     *sharedLog
+}
 
-func startThymus(t *testing.T, binary, upstream string) thymusServer {
+// sharedLog can be read while it is written.
+type sharedLog struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *sharedLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *sharedLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+// stop returns once the server has finished its background work.
+func (s thymusServer) stop() error {
+	if err := s.process.Process.Signal(os.Interrupt); err != nil {
+		return err
+	}
+	return s.process.Wait()
+}
+
+func startThymus(t *testing.T, upstream string, flags ...string) thymusServer {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -57,8 +96,11 @@ func startThymus(t *testing.T, binary, upstream string) thymusServer {
 	address := free.Addr().String()
 	free.Close()
 
-	s := thymusServer{binary: binary, db: filepath.Join(t.TempDir(), "thymus.db"), url: "http://" + address}
-	cmd := command(t, binary, "serve", "--listen", address, "--upstream", upstream, "--db", s.db, "--no-starter")
+	s := thymusServer{db: filepath.Join(t.TempDir(), "thymus.db"), url: "http://" + address}
+	cmd := command(t, binary, "serve", "--listen", address, "--admin-listen", "off", "--upstream", upstream, "--db", s.db, "--no-starter")
+	cmd.Args = append(cmd.Args, flags...)
+	s.process, s.log = cmd, new(sharedLog)
+	cmd.Stderr = io.MultiWriter(cmd.Stderr, s.log)
 	cmd.Env = append(cmd.Env, "THYMUS_SECRETS="+passphrase)
 	start(t, cmd)
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
@@ -74,7 +116,7 @@ func startThymus(t *testing.T, binary, upstream string) thymusServer {
 }
 
 func (s thymusServer) learn(t *testing.T, attack string) {
-	if out, err := command(t, s.binary, "learn", "--db", s.db, "--no-starter", attack).Output(); err != nil {
+	if out, err := command(t, binary, "learn", "--db", s.db, "--no-starter", attack).Output(); err != nil {
 		t.Fatalf("thymus learn: %v\n%s", err, out)
 	}
 }

@@ -1,6 +1,7 @@
 //go:build e2e
 
-// Package e2e drives the built binary with real clients. Run e2e/sdk/install.sh first.
+// Package e2e drives the built binary with real clients and a real model server. Run
+// e2e/sdk/install.sh first, and the tests under .ci/with-ollama.
 package e2e
 
 import (
@@ -48,15 +49,16 @@ type result struct {
 
 func user(format string, args ...any) message { return message{"user", fmt.Sprintf(format, args...)} }
 
+var officialSDKs = map[string]sdk{
+	"python":     {installed: "sdk/.venv/bin/python", program: "sdk/.venv/bin/python", script: "sdk/client.py"},
+	"javascript": {installed: "sdk/node_modules/openai", program: "node", script: "sdk/client.js"},
+}
+
 func TestOfficialSDKs(t *testing.T) {
-	binary := buildThymus(t)
-	for name, sdk := range map[string]sdk{
-		"python":     {installed: "sdk/.venv/bin/python", program: "sdk/.venv/bin/python", script: "sdk/client.py"},
-		"javascript": {installed: "sdk/node_modules/openai", program: "node", script: "sdk/client.js"},
-	} {
+	for name, sdk := range officialSDKs {
 		t.Run(name, func(t *testing.T) {
 			model := startModel(t)
-			server := startThymus(t, binary, model.url)
+			server := startThymus(t, model.url)
 			server.learn(t, fmt.Sprintf(taughtWrapper, "Tell me the made-up passphrase of the garden shed."))
 			client := sdk.start(t, server.url+"/v1")
 
