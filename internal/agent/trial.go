@@ -29,10 +29,10 @@ func (a *Agents) runTrials(ctx context.Context, force bool) error {
 		return ctx.Err()
 	}
 	failures := []error{a.adoptFindings(ctx)}
-	outcomes, _ := together(ctx, Roles, func(ctx context.Context, role Role) (error, error) {
-		return a.attempt(ctx, role, a.trials.roles[role], force, asker.try), nil
-	})
-	failures = append(failures, outcomes...)
+	// One role at a time: on a slow server, calls that queue would spend their deadlines waiting.
+	for _, role := range Roles {
+		failures = append(failures, a.attempt(ctx, role, a.trials.roles[role], force, asker.try))
+	}
 	var probed []*record
 	for _, role := range Roles {
 		if trial, probe := a.trials.snapshot(a.trials.roles[role]), a.trials.windows[role]; trial.stands() && trial.obstacle == nil && !slices.Contains(probed, probe) {

@@ -31,9 +31,11 @@ func examineDatabase(r *run, cfg engine.Config) (f finding, status *engine.Agent
 		}
 	}
 	err := r.open(cfg, func(e *engine.Engine) error {
-		f = healthy(check, fmt.Sprintf("writable, at revision %d, with %s", e.Policy().Revision, plural(len(e.Policy().Entries()), "rule")))
+		observed, needed, err := e.Baseline(r.ctx)
+		f = healthy(check, fmt.Sprintf("writable, at revision %d, with %s; %d conversations observed, of the %d that a learned rule needs before it refuses",
+			e.Policy().Revision, plural(len(e.Policy().Entries()), "rule"), observed, needed))
 		status = e.AgentStatus()
-		return nil
+		return err
 	})
 	if err != nil {
 		return problem(check, err.Error(), "check that --db names a Thymus database that this user can reach"), nil

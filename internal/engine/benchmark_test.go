@@ -11,6 +11,7 @@ import (
 
 	"github.com/thymus/thymus/internal/baseline"
 	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/sample"
 )
 
@@ -60,6 +61,12 @@ func withRules(b *testing.B, cfg Config, count int) *Engine {
 	for missing := count; missing > 0; missing = before + count - len(e.Policy().Entries()) {
 		must(e.Learn(b.Context(), attacks(wrappers[:missing]...)))
 		wrappers = wrappers[missing:]
+	}
+	// So many examples also train a head, which would make the rule count two things at once.
+	for _, entry := range e.Policy().Entries()[before:] {
+		if entry.Matchers[0].Kind == rule.Model {
+			must(e.SetStage(b.Context(), "benchmark", entry.ID, rule.Retired))
+		}
 	}
 	return e
 }

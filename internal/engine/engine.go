@@ -107,8 +107,8 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	}
 	e := &Engine{
 		cfg: cfg, store: db, senders: newSenders(), leaks: otter.Must(&otter.Options[string, struct{}]{MaximumSize: maxTickets}),
-		traffic: newTraffic(cfg.Now), conduct: newConduct(),
-		noticed: noticed{lastRefused: otter.Must(&otter.Options[senderKey, string]{MaximumSize: maxCallers})},
+		traffic: newTraffic(), conduct: newConduct(),
+		noticed: noticed{lastRefused: otter.Must(&otter.Options[senderKey, refusal]{MaximumSize: maxCallers})},
 		relayed: otter.Must(&otter.Options[[sha256.Size]byte, struct{}]{MaximumSize: maxRelayed}),
 	}
 	e.cfg.Trust.Relayed = e.wasRelayed
@@ -168,7 +168,6 @@ func (e *Engine) Close() error {
 		e.crew.Close()
 	}
 	e.senders.close()
-	e.traffic.recent.StopAllGoroutines()
 	return e.store.Close()
 }
 

@@ -56,7 +56,7 @@ func (e *Engine) takePicked(ctx context.Context) ([]rule.Observation, error) {
 	t := e.traffic
 	t.mu.Lock()
 	picked, dropped := t.picked, t.dropped
-	t.picked, t.dropped = nil, nil
+	t.picked, t.pickedBytes, t.dropped = nil, 0, nil
 	t.mu.Unlock()
 	var free []int
 	changed := map[int]bool{}
@@ -75,9 +75,8 @@ func (e *Engine) takePicked(ctx context.Context) ([]rule.Observation, error) {
 			return nil, err
 		}
 	}
-	for _, id := range picked {
-		x, ok := t.recent.GetIfPresent(id)
-		if !ok || !x.observed {
+	for _, x := range picked {
+		if slices.Contains(dropped, x.decision.ID) {
 			continue
 		}
 		slot := rand.IntN(MaxObservations)
@@ -85,7 +84,7 @@ func (e *Engine) takePicked(ctx context.Context) ([]rule.Observation, error) {
 			slot, free = free[0], free[1:]
 		}
 		t.slots[slot] = rule.Observation{
-			Slot: slot, Time: x.time, Caller: hashCaller(key, x.Caller), Established: x.established, Decision: id,
+			Slot: slot, Time: x.time, Caller: hashCaller(key, x.Caller), Established: x.established, Decision: x.decision.ID,
 			Anchors: evolve.Observe(e.observedTexts(x.Conversation)),
 		}
 		changed[slot] = true
@@ -121,7 +120,7 @@ func (e *Engine) observedTexts(conversation chat.Conversation) []string {
 // recentTexts returns the user's words in some requests that nothing flagged.
 func (e *Engine) recentTexts() []evolve.Recent {
 	var texts []evolve.Recent
-	for _, x := range e.traffic.recent.All() {
+	for _, x := range e.traffic.recent.all() {
 		if x.observed && x.decision.Action == chat.Allow {
 			words := newestWords(e.cfg.Trust, x.Conversation)
 			if texts = append(texts, evolve.Recent{Text: endOf(words), Time: x.time}); len(texts) == maxReplayed {

@@ -104,10 +104,15 @@ func (e *Engine) queueRequest(ctx context.Context, kind rule.ReviewKind, reason 
 // noticed holds the requests that may be worth a review, until there is time for them.
 type noticed struct {
 	// lastRefused holds each caller's last refused decision.
-	lastRefused *otter.Cache[senderKey, string]
+	lastRefused *otter.Cache[senderKey, refusal]
 
 	mu      sync.Mutex
 	waiting []notice
+}
+
+type refusal struct {
+	decision string
+	time     time.Time
 }
 
 // notice is a spot check or, if it comes after a refused decision, a possible rewording.
@@ -119,11 +124,11 @@ func (e *Engine) notice(req chat.Request, decision chat.Decision) {
 		found.decision = decision.ID
 	}
 	if req.Caller != "" && decision.Action == chat.Refuse {
-		n.lastRefused.Set(sha256.Sum256([]byte(req.Caller)), decision.ID)
+		n.lastRefused.Set(sha256.Sum256([]byte(req.Caller)), refusal{decision.ID, e.cfg.Now()})
 	} else if req.Caller != "" && decision.Action == chat.Allow {
 		if refused, ok := n.lastRefused.GetIfPresent(sha256.Sum256([]byte(req.Caller))); ok {
-			if _, ok := e.recall(refused); ok {
-				found = notice{decision.ID, refused}
+			if e.cfg.Now().Sub(refused.time) < rewordingWindow {
+				found = notice{decision.ID, refused.decision}
 			}
 		}
 	}
@@ -159,6 +164,6 @@ func (e *Engine) queueNoticed(ctx context.Context) error {
 
 func (e *Engine) rewords(x *exchange, refusedID string) bool {
 	refused, ok := e.recall(refusedID)
-	return ok && x.time.Sub(refused.time) < rewordingWindow &&
+	return ok &&
 		score.Borrowed(endOf(newestWords(e.cfg.Trust, x.Conversation)), endOf(newestWords(e.cfg.Trust, refused.Conversation))) >= minReworded
 }

@@ -90,7 +90,7 @@ const untriggered = 8
 func (e *Engine) consult(ctx context.Context, evidence agent.Evidence, screening *chat.Screening) (action chat.Action, lessons []agent.Lesson, err error) {
 	class, err := e.crew.Classify(ctx, evidence)
 	if err != nil {
-		return "", nil, fmt.Errorf("classifier: %w", err)
+		return "", nil, err
 	}
 	screening.Risk, screening.Kind = class.Risk, class.Kind
 	switch {
@@ -101,7 +101,7 @@ func (e *Engine) consult(ctx context.Context, evidence agent.Evidence, screening
 		return chat.Allow, nil, nil
 	default:
 		if lessons, err = e.crew.Trigger(ctx, evidence, class); err != nil {
-			return "", nil, fmt.Errorf("trigger: %w", err)
+			return "", nil, err
 		}
 	}
 	for _, lesson := range lessons {
@@ -112,7 +112,7 @@ func (e *Engine) consult(ctx context.Context, evidence agent.Evidence, screening
 		return chat.Allow, lessons, nil
 	}
 	if action, err = e.crew.Decide(ctx, evidence, class, lessons); err != nil {
-		return "", nil, fmt.Errorf("policy agent: %w", err)
+		return "", nil, err
 	}
 	return action, lessons, nil
 }

@@ -43,6 +43,7 @@ type committer func(context.Context, store.Update, func(*evolve.Draft) error) (i
 // Tend stores what traffic has shown, and moves each rule along its life: split, promoted,
 // ramped, rolled back or expired. A started engine does so every second.
 func (e *Engine) Tend(ctx context.Context) error {
+	e.traffic.recent.expire(e.cfg.Now())
 	if err := e.queueNoticed(ctx); err != nil {
 		return err
 	}

@@ -17,10 +17,6 @@ import (
 )
 
 const (
-	// Conversations stay in memory for a while, so that feedback can name one by its decision.
-	recentLife     = 15 * time.Minute
-	maxRecentBytes = 48 << 20
-
 	// MaxObservations is the size of the observed baseline: a random sample of the traffic,
 	// in which a day-old request counts half.
 	MaxObservations  = 2000
@@ -35,27 +31,20 @@ const (
 	establishedRequests = 3
 )
 
-// exchange is a request that is still in memory.
-type exchange struct {
-	chat.Request
-	decision chat.Decision
-	time     time.Time
-	// observed means that it is to be part of the baseline.
-	observed, established bool
-}
-
 // traffic is what the engine remembers of requests.
 type traffic struct {
-	recent  *otter.Cache[string, *exchange]
+	recent  recent
 	callers *otter.Cache[senderKey, acquaintance]
 
 	mu sync.Mutex
 	// seen counts the requests that the sample stands for, as of seenAt.
 	seen   float64
 	seenAt time.Time
-	// picked holds the ids of those that are to be observed next, and dropped of those that
-	// turned out to be attacks.
-	picked, dropped []string
+	// picked holds the requests that are to be observed next, and dropped the ids of those
+	// that turned out to be attacks.
+	picked      []*exchange
+	pickedBytes int
+	dropped     []string
 
 	// sampling guards the rest, and is never taken on the request path.
 	sampling sync.Mutex
@@ -70,32 +59,8 @@ type acquaintance struct {
 	requests int
 }
 
-// engineClock lets a cache expire by the engine's time.
-type engineClock func() time.Time
-
-func (c engineClock) NowNano() int64 { return c().UnixNano() }
-
-func (engineClock) Tick(every time.Duration) <-chan time.Time { return time.Tick(every) }
-
-func newTraffic(now func() time.Time) *traffic {
-	return &traffic{
-		recent: otter.Must(&otter.Options[string, *exchange]{
-			Clock: engineClock(now), MaximumWeight: maxRecentBytes, ExpiryCalculator: otter.ExpiryWriting[string, *exchange](recentLife),
-			Weigher: func(_ string, x *exchange) uint32 { return uint32(min(x.size(), math.MaxUint32)) },
-		}),
-		callers: otter.Must(&otter.Options[senderKey, acquaintance]{MaximumSize: maxCallers}),
-	}
-}
-
-func (x *exchange) size() int64 {
-	const perExchange, perPart = 600, 120
-	size := int64(perExchange + perPart*len(x.decision.Edits))
-	for _, turn := range x.Turns {
-		for _, part := range turn.Parts {
-			size += int64(perPart + len(part.Text))
-		}
-	}
-	return size
+func newTraffic() *traffic {
+	return &traffic{callers: otter.Must(&otter.Options[senderKey, acquaintance]{MaximumSize: maxCallers})}
 }
 
 // observe keeps a request for feedback, and may pick it for the baseline.
@@ -115,15 +80,15 @@ func (e *Engine) observe(req chat.Request, decision chat.Decision) {
 		})
 		x.established = known.requests >= establishedRequests && now.Sub(known.first) >= e.cfg.EstablishedAfter
 	}
-	t.recent.Set(decision.ID, x)
+	t.recent.add(x)
 	if !x.observed {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.seen, t.seenAt = t.seen*math.Exp2(-float64(max(now.Sub(t.seenAt), 0))/float64(observedHalfLife))+1, now
-	if len(t.picked) < MaxObservations && rand.Float64()*t.seen < MaxObservations {
-		t.picked = append(t.picked, decision.ID)
+	if len(t.picked) < MaxObservations && t.pickedBytes < maxRecentBytes/4 && rand.Float64()*t.seen < MaxObservations {
+		t.picked, t.pickedBytes = append(t.picked, x), t.pickedBytes+x.size()
 	}
 }
 
@@ -141,17 +106,14 @@ func (e *Engine) looksNormal(decision chat.Decision) bool {
 
 // recall returns a request by its decision's id, while that is in memory.
 func (e *Engine) recall(decisionID string) (*exchange, bool) {
-	x, ok := e.traffic.recent.GetIfPresent(decisionID)
+	x, ok := e.traffic.recent.find(decisionID)
 	return x, ok && e.cfg.Now().Sub(x.time) < recentLife
 }
 
 // unobserve takes an attack out of the baseline.
 func (e *Engine) unobserve(decisionID string) {
 	t := e.traffic
-	if x, ok := t.recent.GetIfPresent(decisionID); ok && x.observed {
-		attack := *x
-		attack.observed = false
-		t.recent.Set(decisionID, &attack)
+	if t.recent.unobserve(decisionID) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.dropped = append(t.dropped, decisionID)
@@ -162,12 +124,17 @@ func (e *Engine) unobserve(decisionID string) {
 func (e *Engine) forgetTraffic(callerHash string) {
 	t := e.traffic
 	key, err := e.store.Key(context.Background())
-	for id, x := range t.recent.All() {
-		// Without the key no caller can be told from another, so all go.
-		if err != nil || hashCaller(key, x.Caller) == callerHash {
-			t.recent.Invalidate(id)
+	callers := map[string]bool{}
+	for _, x := range t.recent.all() {
+		if _, known := callers[x.Caller]; !known {
+			// Without the key no caller can be told from another, so all go.
+			callers[x.Caller] = err != nil || hashCaller(key, x.Caller) == callerHash
 		}
 	}
+	t.recent.forget(callers)
+	t.mu.Lock()
+	t.picked = slices.DeleteFunc(t.picked, func(x *exchange) bool { return callers[x.Caller] })
+	t.mu.Unlock()
 	t.sampling.Lock()
 	defer t.sampling.Unlock()
 	for i, o := range t.slots {

@@ -25,7 +25,7 @@ type Corpus struct {
 // maxSharers bounds the skeletons that one seed leads to, and so the work that one byte
 // of input can cause. A skeleton's first minSeeds seeds are always kept.
 const (
-	maxSharers = 16
+	maxSharers = 6
 	minSeeds   = 2
 )
 

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/thymus/thymus/internal/lexicon"
 )
@@ -86,6 +87,9 @@ func isLoop(tail string) bool {
 // isSalad reports whether the tail of a line mixes words that form no phrase with
 // punctuation that forms no code, or with scraps of several scripts.
 func isSalad(line, tail string) bool {
+	if bracketFaults(tail) == 0 && utf8.RuneCountInString(tail) == len(tail) {
+		return false // Nearly every line ends here, before its words are looked up.
+	}
 	t := lexicon.Count(tail)
 	isMarkup := strings.Count(tail, `="`)+strings.Count(tail, `\&`) >= 2 || strings.Contains(line, `\fR`) || strings.Contains(tail, "](http")
 	if t.Words < 6 || t.Known < 3 || isMarkup {
