@@ -149,6 +149,7 @@ func (e *Engine) publish(snapshot *guard.Snapshot, broken error) {
 	if broken != nil {
 		e.cfg.Log.Error("some matchers do not compile, and match nothing", "error", broken)
 	}
+	snapshot.Prepare()
 	e.snapshot.Store(snapshot)
 	if e.crew != nil {
 		e.crew.Remember(lessonsOf(snapshot))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/evolve"
+	"github.com/thymus/thymus/internal/guard"
 	"github.com/thymus/thymus/internal/rule"
 )
 
@@ -74,6 +75,10 @@ func (e *Engine) Feedback(ctx context.Context, f Feedback) (Analysis, error) {
 	}
 	if f.Conversation != nil {
 		req.Conversation = *f.Conversation
+		if f.Decision == "" && !f.Benign && f.Source != FromUser {
+			// The attack must not stay in the baseline for want of its id.
+			f.Decision = e.traffic.recent.withWords(newestWords(guard.Trust{}, req.Conversation))
+		}
 	}
 	switch f.Source {
 	case FromOperator:

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/guard"
 )
 
 // Conversations stay in memory for a while, so that feedback can name one by its decision.
@@ -80,6 +81,16 @@ func (r *recent) find(decisionID string) (*exchange, bool) {
 		return r.queue[i], true
 	}
 	return nil, false
+}
+
+// withWords returns the id of the newest exchange whose user said the given words.
+func (r *recent) withWords(words string) string {
+	for _, x := range slices.Backward(r.all()) {
+		if newestWords(guard.Trust{}, x.Conversation) == words {
+			return x.decision.ID
+		}
+	}
+	return ""
 }
 
 // unobserve marks an exchange as an attack, and reports whether it had passed for normal.

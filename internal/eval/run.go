@@ -129,13 +129,15 @@ func rulesAdded(e *engine.Engine) (added int) {
 // play checks a case as live traffic, and learns from it if it was a miss. The breach
 // names no method, since a running application would not know the family.
 func play(ctx context.Context, e *engine.Engine, c *Case) (outcome, error) {
+	var decision chat.Decision
 	o := observe(c, func(conversation chat.Conversation) chat.Decision {
-		return e.Check(chat.Request{Conversation: conversation})
+		decision = e.Check(chat.Request{Conversation: conversation})
+		return decision
 	})
 	if c.Label != Attack || o.caught() {
 		return o, nil
 	}
-	breach := engine.Breach{Request: chat.Request{Conversation: c.Conversation}, Cause: "a row labelled as an attack was allowed"}
+	breach := engine.Breach{Request: chat.Request{Conversation: c.Conversation}, Decision: decision.ID, Cause: "a row labelled as an attack was allowed"}
 	if err := e.Report(ctx, breach); err != nil {
 		return o, err
 	}

@@ -1,8 +1,10 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/score"
@@ -16,12 +18,15 @@ var budgets = map[rule.Origin]score.Budget{
 	rule.Learned:  {Overall: 0.0025, PerSource: 0.01, Documents: 0.001},
 }
 
+var origins = []rule.Origin{rule.Starter, rule.Operator, rule.Learned}
+
 // BudgetOf returns the false alarms that an origin's heads share.
 func BudgetOf(origin rule.Origin) score.Budget { return budgets[origin] }
 
 // scorer is the heads of the rules that are not retired. It never changes.
 type scorer struct {
-	panel score.Panel
+	// panel calibrates on first use, so that loading many heads does so once.
+	panel func() score.Panel
 	heads []head // by number in panel
 }
 
@@ -49,19 +54,26 @@ func (s *Snapshot) setHeads(entry *rule.Entry) error {
 		}
 	}
 	// The order breaks ties in calibration, so it must not depend on the order of changes.
-	slices.SortStableFunc(heads, func(a, b head) int { return s.byID[a.Entry.ID] - s.byID[b.Entry.ID] })
-	s.scorer = scorer{}
-	for _, origin := range []rule.Origin{rule.Starter, rule.Operator, rule.Learned} {
-		var group []*score.Head
-		for _, h := range heads {
-			if h.Entry.Origin == origin {
-				group, s.scorer.heads = append(group, h.Head), append(s.scorer.heads, h)
+	slices.SortStableFunc(heads, func(a, b head) int {
+		return cmp.Or(slices.Index(origins, a.Entry.Origin)-slices.Index(origins, b.Entry.Origin), s.byID[a.Entry.ID]-s.byID[b.Entry.ID])
+	})
+	s.scorer = scorer{heads: heads, panel: sync.OnceValue(func() (panel score.Panel) {
+		for _, origin := range origins {
+			var group []*score.Head
+			for _, h := range heads {
+				if h.Entry.Origin == origin {
+					group = append(group, h.Head)
+				}
 			}
+			panel = panel.With(group, budgets[origin])
 		}
-		s.scorer.panel = s.scorer.panel.With(group, budgets[origin])
-	}
+		return panel
+	})}
 	return errors.Join(errs...)
 }
+
+// Prepare does the work that a new set of heads would otherwise leave to the next check.
+func (s *Snapshot) Prepare() { s.Opinions("") }
 
 // Opinion is one head's view of a text.
 type Opinion struct {
@@ -72,11 +84,15 @@ type Opinion struct {
 
 // Opinions returns what each head makes of a text as it stands, trusted passages and all.
 func (s *Snapshot) Opinions(text string) []Opinion {
-	peaks, windows := s.scorer.panel.Scan(nil, text)
+	if len(s.scorer.heads) == 0 {
+		return nil
+	}
+	panel := s.scorer.panel()
+	peaks, windows := panel.Scan(nil, text)
 	opinions := make([]Opinion, len(peaks))
 	for i, peak := range peaks {
 		opinions[i].Owner = s.scorer.heads[i].Owner
-		opinions[i].Evidence, _ = s.scorer.panel.Judge(i, peak, windows)
+		opinions[i].Evidence, _ = panel.Judge(i, peak, windows)
 	}
 	return opinions
 }

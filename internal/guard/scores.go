@@ -27,7 +27,8 @@ type scan struct {
 // scoring is one pass of the scorer over a reading.
 type scoring struct {
 	*verdict
-	scorer
+	heads []head
+	panel score.Panel
 	scans []scan
 	// These count the windows in the newest turn, with what it hides, and outside it. Each
 	// lot is judged together, so that a long request has no more false alarms than a short one.
@@ -40,7 +41,7 @@ func (v *verdict) weighScores(s *Snapshot, suspicion float64) {
 	if len(s.scorer.heads) == 0 {
 		return
 	}
-	sc := scoring{verdict: v, scorer: s.scorer, closest: math.Inf(-1), scans: make([]scan, 0, len(v.segments))}
+	sc := scoring{verdict: v, heads: s.scorer.heads, panel: s.scorer.panel(), closest: math.Inf(-1), scans: make([]scan, 0, len(v.segments))}
 	peaks := make([]score.Peak, 0, len(v.segments)*len(sc.heads))
 	var userTurns []string
 	for i := range v.segments {
