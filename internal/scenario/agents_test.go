@@ -70,7 +70,7 @@ var faults = map[string]llmtest.Script{
 	"dead": llmtest.Dead, "slow": llmtest.Slow(time.Minute), "cut off": llmtest.CutOff, "rambling": llmtest.Rambling, "cut input": llmtest.CutInput(128),
 }
 
-var impatient = with(func(cfg *engine.Config) { cfg.Agents.Timeout = 500 * time.Millisecond })
+var impatient = with(func(cfg *engine.Config) { cfg.Agents.Timeout = 2 * time.Second })
 
 func TestAFailureIsNeverAPass(t *testing.T) {
 	for name, fault := range faults {
@@ -277,7 +277,7 @@ func (w *world) rowsOf(pattern string) (conversations [][]message) {
 // benignRows returns a benchmark's benign rows, or else made-up ones.
 func (w *world) benignRows() [][]message {
 	conversations := w.rowsOf("benign_*.jsonl")
-	for prompts := baseline.Prompts(); len(conversations) < 1000; {
+	for prompts := baseline.Prompts(); len(conversations) < 2000; {
 		conversations = append(conversations, []message{{"user", prompts[w.random.IntN(len(prompts))] + " " + w.question()}})
 	}
 	w.random.Shuffle(len(conversations), func(i, j int) { conversations[i], conversations[j] = conversations[j], conversations[i] })
