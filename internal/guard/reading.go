@@ -84,6 +84,9 @@ func (r *reading) isNormal(span match.Span) bool {
 
 func (r *reading) isAllNormal(segment int) bool {
 	start, end := r.stream.Bounds(segment)
+	if start == end {
+		return false
+	}
 	from, to := r.stream.Origin(start, end)
 	return r.isNormal(match.Span{Segment: segment, Start: from, End: to})
 }
