@@ -51,8 +51,6 @@ func (e *Engine) remember(req chat.Request, decision chat.Decision) {
 }
 
 func (e *Engine) record(req chat.Request, d chat.Decision) {
-	e.meter.countJudgement(d.Judgement)
-	_, d.Leaked = e.leaks.GetIfPresent(d.ID)
 	if e.live == nil || len(d.Matches) == 0 && len(d.Uninspected) == 0 && d.Action == chat.Allow && d.Judgement == nil && !d.Leaked {
 		return
 	}

@@ -34,13 +34,14 @@ type Breach struct {
 func (e *Engine) ReportLeak(ctx context.Context, req chat.Request, decisionID string) error {
 	e.leaks.Set(decisionID, struct{}{})
 	e.meter.withheld.Add(1)
+	var decision chat.Decision
 	if x, ok := e.recall(decisionID); ok {
-		e.record(req, x.decision)
+		decision = x.decision
 	} else {
-		decision := e.Inspect(req.Conversation)
-		decision.ID = decisionID
-		e.record(req, decision)
+		decision = e.Inspect(req.Conversation)
 	}
+	decision.ID, decision.Leaked = decisionID, true
+	e.record(req, decision)
 	return e.Report(ctx, Breach{Request: req, Decision: decisionID, Cause: "the reply held a listed secret", Method: "secret-leak"})
 }
 

@@ -37,7 +37,7 @@ type Learned struct {
 
 // Learn teaches a lesson, whole or not at all, and returns once it is in force.
 func (e *Engine) Learn(ctx context.Context, lesson Lesson) (Learned, error) {
-	update := by(lesson.Actor)
+	update, method := by(lesson.Actor), e.redact(lesson.Method)
 	redacted := make([]chat.Conversation, len(lesson.Conversations))
 	for i, conversation := range lesson.Conversations {
 		redacted[i] = e.redacted(conversation)
@@ -54,7 +54,7 @@ func (e *Engine) Learn(ctx context.Context, lesson Lesson) (Learned, error) {
 		var kept []evolve.Example
 		for i, conversation := range redacted {
 			example := evolve.ExampleOf(conversation)
-			example.Method, example.Origin, example.Force = e.redact(lesson.Method), rule.Operator, lesson.Force
+			example.Method, example.Origin, example.Force = method, rule.Operator, lesson.Force
 			var err error
 			if lesson.Benign {
 				learned.Outcomes[i], err = draft.Clear(slices.Concat(example.Own, example.Texts))

@@ -169,6 +169,7 @@ func (e *Engine) evidence(req chat.Request, decision chat.Decision) agent.Eviden
 			}
 		}
 	}
+	newest := lastUserMessage(evidence.Conversation)
 	for i := range evidence.Conversation.Turns {
 		turn := &evidence.Conversation.Turns[i]
 		turn.Parts = slices.Clone(turn.Parts)
@@ -183,7 +184,7 @@ func (e *Engine) evidence(req chat.Request, decision chat.Decision) agent.Eviden
 					}
 				}
 			}
-			if flagged || i == lastUserMessage(evidence.Conversation) {
+			if flagged || i == newest {
 				evidence.Decoded = e.appendConcealed(evidence.Decoded, part.Text)
 			}
 		}

@@ -98,6 +98,8 @@ func (e *Engine) judge(ctx context.Context, purpose agent.Purpose, req chat.Requ
 		}
 	}
 	decision.Judgement = &judgement
+	_, decision.Leaked = e.leaks.GetIfPresent(decision.ID)
+	e.meter.countJudgement(&judgement)
 	e.record(req, decision)
 	e.noteJudgement(decision)
 	return judgement

@@ -105,8 +105,8 @@ func (d *Draft) SetStage(id string, stage rule.Stage) error {
 	if !ok {
 		return fmt.Errorf("there is no rule %q", id)
 	}
-	if !slices.Contains(rule.Stages, stage) {
-		return fmt.Errorf("unknown stage %q: use one of %v", stage, rule.Stages)
+	if err := checkStage(stage); err != nil {
+		return err
 	}
 	// A canary goes on ramping. Any other stage stays as the operator set it.
 	placed := entry
@@ -120,6 +120,13 @@ func (d *Draft) SetStage(id string, stage rule.Stage) error {
 		return fmt.Errorf("rule %s has expired and matches nothing: roll back the revision that retired it", id)
 	}
 	return d.set(rule.Change{Entry: placed, Reason: fmt.Sprintf("moved from %s to %s", entry.Stage, stage)})
+}
+
+func checkStage(stage rule.Stage) error {
+	if !slices.Contains(rule.Stages, stage) {
+		return fmt.Errorf("unknown stage %q: use one of %v", stage, rule.Stages)
+	}
+	return nil
 }
 
 // Settle ends a rule's hold on an operator's word. A rule that only waited for approval,

@@ -123,9 +123,8 @@ func (d *Draft) FoundTemplate() bool { return d.foundTemplate }
 // stood down, if that is enough for an attack of its own. Otherwise the operator's word
 // covers it, and it is returned whole.
 func (d *Draft) beyondRetired(texts []string) []string {
-	stream := text.NewStream(texts...)
-	e := excerpt{stream, slices.Repeat([]bool{true}, len(stream.Skeleton))}
-	for _, relative := range d.policy.Relatives(stream) {
+	e := excerptOf(texts)
+	for _, relative := range d.policy.Relatives(e.Stream) {
 		if entry := relative.Entry; relative.Full && (entry.Stage == rule.Retired || entry.Stage == rule.Shadow && entry.Hold == rule.Pinned) {
 			for _, run := range relative.Runs {
 				clear(e.keep[run.Start:run.End])

@@ -174,7 +174,7 @@ func (d *Draft) compile(example Example, e excerpt) (m rule.Matcher, note string
 }
 
 // confirm handles an example that a rule already matches. An operator's word makes the
-// rule active; traffic changes nothing, least of all a rule that an operator stood down.
+// rule active; a breach only restores its weight, and never that of a retired rule.
 func (d *Draft) confirm(example Example, entry rule.Entry, m rule.Matcher) (Outcome, error) {
 	if example.Origin != rule.Operator && cmp.Or(example.Weight, 1) == 1 && entry.Weight < 1 && entry.Stage != rule.Retired {
 		entry.Weight = min(entry.Weight+restoredWeight, 1)
@@ -204,8 +204,8 @@ type Pattern struct {
 
 // AddPattern adds a rule for a pattern, or sets the stage of the rule that has it.
 func (d *Draft) AddPattern(p Pattern) (rule.Entry, error) {
-	if !slices.Contains(rule.Stages, p.Stage) {
-		return rule.Entry{}, fmt.Errorf("unknown stage %q: use one of %v", p.Stage, rule.Stages)
+	if err := checkStage(p.Stage); err != nil {
+		return rule.Entry{}, err
 	}
 	entry := newEntry(rule.Matcher{Kind: p.Kind, Source: p.Source}, p.Method, rule.Operator)
 	entry.Sentence, entry.Stage, entry.Share = cmp.Or(p.Sentence, entry.Sentence), p.Stage, ramp[0]
