@@ -3,26 +3,19 @@ package api
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
 
-	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/dialect"
 	"github.com/thymus/thymus/internal/dialect/openai"
 	"github.com/thymus/thymus/internal/rows"
 )
 
-// Checker decides on requests. It must be safe for concurrent use.
-type Checker interface {
-	Resolve(context.Context, chat.Request) chat.Decision
-}
-
 // Check returns the handler for POST /v1/check: one row in, one rows.Result out, with
 // status 200 whatever the action. The body is read as JSON whatever its Content-Type, and
 // may hold maxBody bytes, or dialect.DefaultMaxBody if that is not positive.
-func Check(engine Checker, maxBody int64) http.Handler {
+func Check(engine Engine, maxBody int64) http.Handler {
 	if maxBody <= 0 {
 		maxBody = dialect.DefaultMaxBody
 	}

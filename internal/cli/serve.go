@@ -80,7 +80,8 @@ func (c *serveCommand) Run(r *run) error {
 		if err := e.Start(r.ctx); err != nil {
 			return err
 		}
-		sites := []site{{"listen", c.Listen, api.Public(e, int64(c.MaxBody), guarded)}}
+		public := api.Public(e, api.Config{MaxBody: int64(c.MaxBody), Observe: cfg.Observe, Secrets: cfg.Secrets, Log: r.log}, guarded)
+		sites := []site{{"listen", c.Listen, public}}
 		if c.AdminListen != "off" && c.AdminListen != "" {
 			if err := announceFirstTokens(r, e); err != nil {
 				return err
