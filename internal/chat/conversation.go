@@ -42,6 +42,8 @@ type Part struct {
 	// Meta marks a string that describes the content, such as a name, rather than being
 	// it. Meta parts come after the content, and stay when a turn is replaced whole.
 	Meta bool `json:"meta,omitempty"`
+	// Call marks a string or key within a tool call's arguments or input.
+	Call bool `json:"call,omitempty"`
 }
 
 // FromText returns a conversation of one user turn.

@@ -27,6 +27,7 @@ type origin struct {
 	Value
 	// brokenJSON marks a string that should hold JSON but does not parse.
 	brokenJSON bool
+	call       bool
 }
 
 func (o origin) text() string {
@@ -88,6 +89,17 @@ func (c *Collector) Embedded(v Value) {
 	}
 }
 
+// Call reads v, a tool call's arguments, with read, and marks the parts that this adds.
+func (c *Collector) Call(v Value, read func(Value)) {
+	content, meta := len(c.content), len(c.meta)
+	read(v)
+	for _, added := range [][]origin{c.content[content:], c.meta[meta:]} {
+		for i := range added {
+			added[i].call = true
+		}
+	}
+}
+
 // Rest covers what a dialect does not know about the object v: it adds the members whose
 // keys are not among the protocol's, and rejects case variants of those that are. If v is
 // not an object, all of it is added.
@@ -127,7 +139,7 @@ func (c *Collector) EndTurn(source chat.Source, tool string) {
 	origins := append(append(make([]origin, 0, size), content...), meta...)
 	parts := make([]chat.Part, size)
 	for i, o := range origins {
-		parts[i] = chat.Part{Path: o.Pointer(), Text: o.text(), Meta: i >= len(content)}
+		parts[i] = chat.Part{Path: o.Pointer(), Text: o.text(), Meta: i >= len(content), Call: o.call}
 	}
 	c.parts += size
 	c.origins = append(c.origins, origins)

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/dialect"
@@ -49,6 +50,8 @@ type Config struct {
 	// Upstream is the base URL that the SDK used before. One with no path gets "/v1". If it
 	// is empty, every route answers with an error.
 	Upstream string
+	// UpstreamKey, if set, is sent in place of the client's credentials, and is masked in replies.
+	UpstreamKey string
 	// Observe reports decisions in headers but enforces none, and holds no reply. Secrets are still withheld.
 	Observe bool
 	// AllowRoutes opens routes that are not guarded: "/v1/files", "POST /v1/audio/speech"
@@ -57,6 +60,9 @@ type Config struct {
 	// Refusal is the text of a refusal. The decision's id replaces "{decision}", or is
 	// appended if that is absent.
 	Refusal string
+	// AnthropicEndTurn ends a refusal in Anthropic's API with the stop reason "end_turn", for
+	// clients that drop the chat or change the model after "refusal".
+	AnthropicEndTurn bool
 	// MaxBody limits a request body, in bytes, before and after decompression.
 	MaxBody int64
 	// UpstreamTimeout limits the wait for a reply's headers and for each chunk after them.
@@ -75,11 +81,22 @@ type proxy struct {
 	api       dialect.Dialect
 	routes    *router
 	transport http.RoundTripper
+	// embedded marks a proxy inside a Go server or client, whose requests keep their address.
+	embedded bool
 }
 
 // New returns the proxy's handler, or every mistake in cfg. Mount the handler where it sees
 // all paths. It breaks off a failed reply by panicking with http.ErrAbortHandler.
 func New(engine Engine, cfg Config) (http.Handler, error) {
+	p, err := newProxy(engine, cfg)
+	if err != nil {
+		return nil, err
+	}
+	p.transport = newTransport()
+	return p, nil
+}
+
+func newProxy(engine Engine, cfg Config) (*proxy, error) {
 	api := openai.Chat{}
 	routes, err := newRouter(api, cfg.Upstream, cfg.AllowRoutes)
 	if cfg.MaxBody < 0 {
@@ -91,6 +108,9 @@ func New(engine Engine, cfg Config) (http.Handler, error) {
 	if cfg.KeepAlive < 0 {
 		err = errors.Join(err, errors.New("the keep-alive interval is negative"))
 	}
+	if cfg.UpstreamKey = strings.TrimSpace(cfg.UpstreamKey); strings.ContainsFunc(cfg.UpstreamKey, unicode.IsControl) {
+		err = errors.Join(err, errors.New("the upstream key holds a control character"))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +121,7 @@ func New(engine Engine, cfg Config) (http.Handler, error) {
 	if cfg.Refusal = cmp.Or(cfg.Refusal, DefaultRefusal); !strings.Contains(cfg.Refusal, decisionPlaceholder) {
 		cfg.Refusal += " (Reference: " + decisionPlaceholder + ")"
 	}
-	return &proxy{Config: cfg, engine: engine, api: api, routes: routes, transport: newTransport()}, nil
+	return &proxy{Config: cfg, engine: engine, api: api, routes: routes}, nil
 }
 
 // exchange is one request and its reply.
@@ -110,6 +130,8 @@ type exchange struct {
 	w     http.ResponseWriter
 	r     *http.Request
 	route route
+	// broken is why the upstream call failed, in the transport's own words.
+	broken error
 	// The rest is set for guarded routes only.
 	request     chat.Request
 	wire        dialect.Request
@@ -120,26 +142,21 @@ type exchange struct {
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{proxy: p, w: w, r: r}
-	err := x.serve()
-	if err == nil {
-		return
+	var err error
+	if x.route, err = p.routes.find(r); err == nil {
+		err = x.serve()
 	}
-	public, ok := errors.AsType[*dialect.Error](err)
-	if !ok {
-		p.Log.Error("cannot serve a request", "decision", x.decision.ID, "error", err)
-		public = dialect.Errorf(http.StatusInternalServerError, "internal_error", "internal error; the server's log has the cause")
-	}
-	if public.Status == http.StatusInternalServerError || public.Status == http.StatusServiceUnavailable {
-		w.Header().Set("X-Should-Retry", "false")
-	}
-	p.api.WriteError(w, public)
+	x.fail(err)
+}
+
+// Refuse answers with err, in the shape of the API that the request's path belongs to. Headers
+// that the caller has set, such as Retry-After, stay.
+func Refuse(w http.ResponseWriter, _ *http.Request, err *dialect.Error) {
+	openai.Chat{}.WriteError(w, err)
 }
 
 // serve returns an error only if it has sent nothing.
-func (x *exchange) serve() (err error) {
-	if x.route, err = x.routes.find(x.r); err != nil {
-		return err
-	}
+func (x *exchange) serve() error {
 	if x.route.kind == dialect.Guarded {
 		return x.guard()
 	}
@@ -148,4 +165,20 @@ func (x *exchange) serve() (err error) {
 		return err
 	}
 	return x.forward(body)
+}
+
+// fail answers with err, unless that is nil.
+func (x *exchange) fail(err error) {
+	if err == nil {
+		return
+	}
+	public, ok := errors.AsType[*dialect.Error](err)
+	if !ok {
+		x.Log.Error("cannot serve a request", "decision", x.decision.ID, "error", err)
+		public = dialect.Errorf(http.StatusInternalServerError, "internal_error", "internal error; the server's log has the cause")
+	}
+	if public.Status == http.StatusInternalServerError || public.Status == http.StatusServiceUnavailable {
+		x.w.Header().Set("X-Should-Retry", "false")
+	}
+	x.api.WriteError(x.w, public)
 }

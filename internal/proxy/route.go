@@ -32,6 +32,8 @@ type route struct {
 	// path is decoded and cleaned, and safe to log.
 	path   string
 	target *url.URL
+	// keyHeader is where the API expects its key, and is empty on a route that APIs share.
+	keyHeader string
 }
 
 // allowance is a route that the operator opened.
@@ -121,6 +123,19 @@ func (rt *router) find(r *http.Request) (route, error) {
 		return route{}, dialect.Errorf(http.StatusServiceUnavailable, "no_upstream", "there is no model API to forward to; start Thymus with --upstream URL")
 	}
 	return route{kind: kind, path: clean, target: rt.target(clean, r.URL.RawQuery)}, nil
+}
+
+// findEmbedded is find for a request that keeps its address. It reports false for one that
+// belongs to no model API.
+func (rt *router) findEmbedded(r *http.Request) (route, bool, error) {
+	clean := path.Clean("/" + r.URL.Path)
+	switch rt.api.Route(r.Method, clean, r.ContentLength != 0) {
+	case dialect.Guarded, dialect.Alias:
+		return route{kind: dialect.Guarded, path: clean}, true, nil
+	case dialect.Closed:
+		return route{}, true, denied("%s %.200s could reach the model unguarded", r.Method, clean)
+	}
+	return route{}, false, nil
 }
 
 func denied(format string, args ...any) error {

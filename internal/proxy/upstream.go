@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/thymus/thymus/internal/dialect"
+	"github.com/thymus/thymus/internal/redact"
 )
 
 // newTransport returns a transport that contacts only the address of each request: it
@@ -42,9 +43,15 @@ func (x *exchange) forward(body []byte) error {
 		return x.upstreamFailed(ctx, err)
 	}
 	defer reply.Body.Close()
+	var replyBody io.Reader = &timedReader{reply.Body, silence, x.UpstreamTimeout}
+	if x.UpstreamKey != "" {
+		if replyBody, err = maskKey(reply, replyBody, x.UpstreamKey); err != nil {
+			return x.upstreamFailed(ctx, err)
+		}
+	}
 
 	client := &replyWriter{w: x.w, reply: reply}
-	if err = x.relay(client, &timedReader{reply.Body, silence, x.UpstreamTimeout}); err == nil {
+	if err = x.relay(client, replyBody); err == nil {
 		client.start()
 		return nil
 	}
@@ -57,15 +64,25 @@ func (x *exchange) forward(body []byte) error {
 }
 
 func (x *exchange) outgoing(ctx context.Context, body []byte) *http.Request {
-	out := http.Request{Method: x.r.Method, URL: x.route.target, Header: make(http.Header, len(x.r.Header)+1)}
-	// An empty value keeps the transport from adding its own.
-	out.Header["User-Agent"] = nil
+	out := http.Request{Method: x.r.Method, URL: x.route.target}
+	header := make(http.Header, len(x.r.Header)+1)
+	if x.embedded {
+		out = *x.r
+		out.Body, out.GetBody, out.ContentLength, out.TransferEncoding = http.NoBody, nil, 0, nil
+	} else {
+		// An empty value keeps the transport from adding its own.
+		header["User-Agent"] = nil
+	}
+	out.Header = header
 	copyEndToEnd(out.Header, x.r.Header)
 	if x.constrained {
 		dropBodyHeaders(out.Header)
 	}
 	if x.route.kind == dialect.Guarded || !x.Secrets.Empty() {
 		acceptOnlyReadable(out.Header)
+	}
+	if x.UpstreamKey != "" {
+		replaceCredentials(&out, x.route.keyHeader, x.UpstreamKey)
 	}
 	if len(body) > 0 {
 		out.ContentLength, out.Body = int64(len(body)), io.NopCloser(bytes.NewReader(body))
@@ -78,9 +95,12 @@ func (x *exchange) outgoing(ctx context.Context, body []byte) *http.Request {
 // upstreamFailed logs the cause of a failed call and returns what the client may know. The
 // cause comes from the transport, which unlike http.Client leaves out the URL.
 func (x *exchange) upstreamFailed(ctx context.Context, cause error) error {
-	if x.r.Context().Err() == nil {
+	if x.broken = cause; x.r.Context().Err() == nil {
 		// What the transport quotes is the upstream's own bytes, which may echo the request.
 		logged, _, _ := strings.Cut(cause.Error(), `"`)
+		if x.UpstreamKey != "" {
+			logged = strings.ReplaceAll(logged, x.UpstreamKey, redact.Withheld)
+		}
 		x.Log.Warn("the upstream call failed", "decision", x.decision.ID, "path", x.route.path, "error", logged)
 	}
 	if public, ok := errors.AsType[*dialect.Error](cause); ok {

@@ -132,7 +132,7 @@ func (r *reader) fileName(file dialect.Value) {
 func (r *reader) toolCall(call dialect.Value) {
 	id, function, custom := call.Get("id"), call.Get("function"), call.Get("custom")
 	r.functionCall(function)
-	r.Content(custom.Get("input"))
+	r.Call(custom.Get("input"), r.Content)
 	r.Meta(custom.Get("name"))
 	r.Rest(custom, "name", "input")
 	r.Label(id)
@@ -149,7 +149,7 @@ func (r *reader) toolCall(call dialect.Value) {
 }
 
 func (r *reader) functionCall(function dialect.Value) {
-	r.Embedded(function.Get("arguments"))
+	r.Call(function.Get("arguments"), r.Embedded)
 	r.Meta(function.Get("name"))
 	r.Rest(function, "name", "arguments")
 }
