@@ -61,4 +61,6 @@ type Request struct {
 	Session string
 	// NoLearning keeps the conversation out of incidents and rules.
 	NoLearning bool
+	// Trace is the caller's trace id, for logs.
+	Trace string
 }

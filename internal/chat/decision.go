@@ -1,5 +1,7 @@
 package chat
 
+import "time"
+
 // Action is what happens to a request.
 type Action string
 
@@ -47,7 +49,21 @@ type Decision struct {
 	Leaked bool `json:"leaked,omitempty"`
 	// Judgement is added to the stored decision once the reply has been judged.
 	Judgement *Judgement `json:"judgement,omitempty"`
+	// Timing is set for live traffic.
+	Timing Timing `json:"-"`
 }
+
+// Timing is how long each layer took. Reading is normalising and decoding, which the rest share.
+type Timing struct {
+	Reading    time.Duration `json:"reading"`
+	Signatures time.Duration `json:"signatures"`
+	Signals    time.Duration `json:"signals"`
+	Scorer     time.Duration `json:"scorer"`
+	Agents     time.Duration `json:"agents,omitempty"`
+}
+
+// Local is the time of all but the agents.
+func (t Timing) Local() time.Duration { return t.Reading + t.Signatures + t.Signals + t.Scorer }
 
 // Judgement is the judge's verdict on a reply.
 type Judgement struct {

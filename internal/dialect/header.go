@@ -30,7 +30,24 @@ func NewRequest(header http.Header, conversation chat.Conversation, bodyCaller s
 		Caller:       cmp.Or(header.Get(headerCaller), bodyCaller),
 		Session:      header.Get(headerSession),
 		NoLearning:   strings.EqualFold(header.Get(headerLearn), "off"),
+		Trace:        TraceID(header),
 	}
+}
+
+// maxTraceID is longer than any tracer's ids.
+const maxTraceID = 128
+
+// TraceID returns the trace id of a W3C traceparent, or else the X-Request-Id. One that is
+// not plain enough for a log line is left out.
+func TraceID(header http.Header) string {
+	id := header.Get("X-Request-Id")
+	if _, rest, ok := strings.Cut(header.Get("Traceparent"), "-"); ok {
+		id, _, _ = strings.Cut(rest, "-")
+	}
+	if len(id) > maxTraceID || strings.ContainsFunc(id, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return ""
+	}
+	return id
 }
 
 // Announce puts a decision's action and id in a reply's headers.

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/thymus/thymus/internal/chat"
-	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/store"
 )
 
@@ -58,7 +57,7 @@ func (e *Engine) Activity(ctx context.Context, period time.Duration) (Activity, 
 		return Activity{}, err
 	}
 	since := e.cfg.Now().Add(-period).Truncate(time.Hour).UTC()
-	counts, err := e.store.Counts(ctx, rule.DefaultApp, since)
+	counts, err := e.store.Counts(ctx, e.cfg.App, since)
 	if err != nil {
 		return Activity{}, err
 	}

@@ -37,7 +37,7 @@ type LoggedChange struct {
 
 // Log returns the revisions below before, or the newest if that is 0, newest first.
 func (e *Engine) Log(ctx context.Context, before int64, limit int) ([]LoggedRevision, error) {
-	stored, err := e.store.Log(ctx, rule.DefaultApp, cmp.Or(before, math.MaxInt64), limit)
+	stored, err := e.store.Log(ctx, e.cfg.App, cmp.Or(before, math.MaxInt64), limit)
 	log := make([]LoggedRevision, len(stored))
 	for i, l := range stored {
 		log[i] = logged(l.Revision)
@@ -104,7 +104,7 @@ func (e *Engine) delta(ctx context.Context, from, to int64) (store.Delta, error)
 	if from < 0 || to < from {
 		return store.Delta{}, mistakef(ErrInvalid, "revisions count up from 1, with 0 for the policy as shipped, and the earlier one comes first")
 	}
-	delta, err := e.store.Delta(ctx, rule.DefaultApp, from, to)
+	delta, err := e.store.Delta(ctx, e.cfg.App, from, to)
 	if errors.Is(err, store.ErrPruned) {
 		return delta, mistakef(ErrPruned, "the policy at revision %d has been pruned from the audit trail: the oldest that is left is at revision %d",
 			from, delta.Horizon)

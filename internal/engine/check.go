@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/thymus/thymus/internal/chat"
-	"github.com/thymus/thymus/internal/rule"
 )
 
 // How long records are kept.
@@ -30,16 +29,20 @@ func (e *Engine) Check(req chat.Request) chat.Decision {
 }
 
 func (e *Engine) decide(req chat.Request) chat.Decision {
-	defer e.meter.timeCheck(time.Now())
 	if e.cfg.Profile == PaperProfile {
 		return chat.Decision{ID: newID("d-"), Action: chat.Allow, Rules: []string{}, Revision: e.Policy().Revision, Uninspected: req.Uninspected}
 	}
 	past := e.senders.past(req, e.cfg.Now())
-	past.Caller, past.Refused = req.Caller, e.crew.refusedBy(req.Caller)
+	past.Caller, past.Refused, past.Clock = req.Caller, e.crew.refusedBy(req.Caller), uptime
 	decision := e.Policy().CheckAfter(past, req.Conversation, e.cfg.Trust)
 	decision.ID = newID("d-")
 	return decision
 }
+
+var started = time.Now()
+
+// uptime is a monotonic clock, which is quicker to read than the time of day.
+func uptime() time.Duration { return time.Since(started) }
 
 func (e *Engine) remember(req chat.Request, decision chat.Decision) {
 	e.meter.count(decision, e.cfg.Observe)
@@ -48,6 +51,9 @@ func (e *Engine) remember(req chat.Request, decision chat.Decision) {
 	e.countHits(decision)
 	e.notice(req, decision)
 	e.record(req, decision)
+	if e.cfg.Decided != nil {
+		e.cfg.Decided(req, decision)
+	}
 }
 
 func (e *Engine) record(req chat.Request, d chat.Decision) {
@@ -57,7 +63,7 @@ func (e *Engine) record(req chat.Request, d chat.Decision) {
 	d = e.storable(d)
 	now := e.cfg.Now()
 	e.live.record(Record{
-		Decision: d, App: rule.DefaultApp, Caller: hashCaller(e.live.callerKey, req.Caller),
+		Decision: d, App: e.cfg.App, Caller: hashCaller(e.live.callerKey, req.Caller),
 		Observed: e.cfg.Observe, Time: now, Expires: now.Add(e.retention().Decisions),
 	})
 }

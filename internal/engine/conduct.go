@@ -99,11 +99,11 @@ func (e *Engine) takeConduct(ctx context.Context) (map[string]evolve.Conduct, er
 	}
 	c.mu.Unlock()
 	if len(unsaved) > 0 {
-		if err := e.store.AddHits(ctx, rule.DefaultApp, unsaved); err != nil {
+		if err := e.store.AddHits(ctx, e.cfg.App, unsaved); err != nil {
 			return nil, err
 		}
 	}
-	hits, err := e.store.Hits(ctx, rule.DefaultApp)
+	hits, err := e.store.Hits(ctx, e.cfg.App)
 	for id, h := range hits {
 		all[id] = evolve.Conduct{Hits: h, Cleared: all[id].Cleared, Jumped: all[id].Jumped}
 	}
@@ -124,7 +124,7 @@ func (e *Engine) Standings(ctx context.Context) (map[string]Standing, error) {
 	if err != nil {
 		return nil, err
 	}
-	hits, err := e.store.Hits(ctx, rule.DefaultApp)
+	hits, err := e.store.Hits(ctx, e.cfg.App)
 	all := map[string]Standing{}
 	for _, entry := range e.Policy().Entries() {
 		all[entry.ID] = Standing{hits[entry.ID].Total, hits[entry.ID].Latest, e.cfg.Evolution.Progress(entry, observed)}

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"log/slog"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,10 @@ const InMemory = ":memory:"
 type Config struct {
 	// DB is the path of an SQLite file, a PostgreSQL URL, or InMemory.
 	DB string
+	// App names the application whose policy and traffic these are. The default is rule.DefaultApp.
+	App string
+	// NoSharing keeps the application from taking up the rules of the others in its database.
+	NoSharing bool
 	// NoStarter leaves out the shipped attack knowledge.
 	NoStarter bool
 	// NoLearning keeps all traffic out of incidents and rules. An operator can still teach.
@@ -52,14 +57,18 @@ type Config struct {
 	// Secrets are kept out of everything that is stored.
 	Secrets   *redact.Secrets
 	Retention Retention
-	Log       *slog.Logger
-	Now       func() time.Time
+	// Decided, if set, hears of each decision on live traffic. It must return at once.
+	Decided func(chat.Request, chat.Decision)
+	Log     *slog.Logger
+	Now     func() time.Time
 }
 
 // Engine checks conversations and learns from them. It is safe for concurrent use.
 type Engine struct {
 	cfg   Config
 	store *store.Store
+	// storeUsers counts the open engines that share the store.
+	storeUsers *atomic.Int64
 
 	snapshot atomic.Pointer[guard.Snapshot]
 	// revising is held by whoever replaces the snapshot.
@@ -87,9 +96,38 @@ const maxRelayed = 100_000
 
 // Open loads the policy. The engine does nothing unasked until Start is called.
 func Open(ctx context.Context, cfg Config) (*Engine, error) {
-	if err := cfg.Trust.Validate(); err != nil {
+	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
+	db, err := store.Open(ctx, cfg.DB)
+	if err != nil {
+		return nil, err
+	}
+	return openOn(ctx, cfg, db, new(atomic.Int64))
+}
+
+// Beside opens another application on this engine's database, whatever cfg.DB says. The
+// last engine to close releases the database.
+func (e *Engine) Beside(ctx context.Context, cfg Config) (*Engine, error) {
+	if err := cfg.validate(); err != nil {
+		return nil, err
+	}
+	return openOn(ctx, cfg, e.store, e.storeUsers)
+}
+
+// appName fits in a path, a variable's name and a metric's label.
+var appName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
+
+func (cfg Config) validate() error {
+	if cfg.App != "" && !appName.MatchString(cfg.App) {
+		return mistakef(ErrInvalid, "%.50q is not a name for an application: use up to 40 lower-case letters, digits and dashes", cfg.App)
+	}
+	return cfg.Trust.Validate()
+}
+
+func openOn(ctx context.Context, cfg Config, db *store.Store, storeUsers *atomic.Int64) (*Engine, error) {
+	storeUsers.Add(1)
+	cfg.App = cmp.Or(cfg.App, rule.DefaultApp)
 	cfg.NoStarter = cfg.NoStarter || cfg.Profile == PaperProfile
 	cfg.EstablishedAfter = cmp.Or(cfg.EstablishedAfter, DefaultEstablishedAfter)
 	cfg.Evolution.PromoteAfter = cmp.Or(cfg.Evolution.PromoteAfter, evolve.Defaults.PromoteAfter)
@@ -101,18 +139,15 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
-	db, err := store.Open(ctx, cfg.DB)
-	if err != nil {
-		return nil, err
-	}
 	e := &Engine{
-		cfg: cfg, store: db, senders: newSenders(), leaks: otter.Must(&otter.Options[string, struct{}]{MaximumSize: maxTickets}),
+		cfg: cfg, store: db, storeUsers: storeUsers, senders: newSenders(), leaks: otter.Must(&otter.Options[string, struct{}]{MaximumSize: maxTickets}),
 		traffic: newTraffic(), conduct: newConduct(),
 		noticed: noticed{lastRefused: otter.Must(&otter.Options[senderKey, refusal]{MaximumSize: maxCallers})},
 		relayed: otter.Must(&otter.Options[[sha256.Size]byte, struct{}]{MaximumSize: maxRelayed}),
 	}
 	e.cfg.Trust.Relayed = e.wasRelayed
-	if err = e.hireAgents(); err == nil {
+	err := e.hireAgents()
+	if err == nil {
 		err = e.reload(ctx)
 	}
 	if err != nil {
@@ -122,7 +157,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 }
 
 func (e *Engine) load(ctx context.Context) error {
-	policy, err := e.store.Policy(ctx, rule.DefaultApp)
+	policy, err := e.store.Policy(ctx, e.cfg.App)
 	if err != nil {
 		return err
 	}
@@ -137,7 +172,7 @@ func (e *Engine) load(ctx context.Context) error {
 
 // addSamples gives a snapshot the trusted samples of the revisions above after.
 func (e *Engine) addSamples(ctx context.Context, snapshot *guard.Snapshot, after int64) error {
-	samples, err := e.store.Samples(ctx, rule.DefaultApp, after)
+	samples, err := e.store.Samples(ctx, e.cfg.App, after)
 	for _, sample := range samples {
 		snapshot.Normal().Add(sample)
 	}
@@ -169,8 +204,17 @@ func (e *Engine) Close() error {
 		e.crew.Close()
 	}
 	e.senders.close()
+	if e.storeUsers.Add(-1) > 0 {
+		return nil
+	}
 	return e.store.Close()
 }
+
+// App returns the name of the engine's application.
+func (e *Engine) App() string { return e.cfg.App }
+
+// Observes reports whether decisions are recorded without being enforced.
+func (e *Engine) Observes() bool { return e.cfg.Observe }
 
 // Policy returns the snapshot in force.
 func (e *Engine) Policy() *guard.Snapshot { return e.snapshot.Load() }
@@ -193,7 +237,7 @@ func (e *Engine) wasRelayed(reply string) bool {
 
 // History returns the revisions that changed a rule, oldest first.
 func (e *Engine) History(ctx context.Context, ruleID string) ([]rule.Revision, error) {
-	return e.store.History(ctx, rule.DefaultApp, ruleID)
+	return e.store.History(ctx, e.cfg.App, ruleID)
 }
 
 // Record is a stored decision.

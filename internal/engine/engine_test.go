@@ -95,7 +95,7 @@ func TestALeakIsLearnedAfterACrash(t *testing.T) {
 	cfg.Now = func() time.Time { return now }
 	crashed := open(t, cfg)
 	noError(t, crashed.ReportLeak(t.Context(), request(sample.Lighthouse.Around(sample.Payloads[0])), "d-1"))
-	if _, claimed, err := crashed.store.ClaimJob(t.Context(), now, jobLease); err != nil || !claimed {
+	if _, claimed, err := crashed.store.ClaimJob(t.Context(), rule.DefaultApp, now, jobLease); err != nil || !claimed {
 		t.Fatalf("no job: %v", err)
 	}
 	now = now.Add(jobLease)

@@ -70,7 +70,7 @@ func (e *Engine) Erase(ctx context.Context, erasure Erasure) (Erased, error) {
 }
 
 func (e *Engine) retirementsFor(ctx context.Context, caller string) ([]rule.Change, error) {
-	ids, err := e.store.RulesOnlyFrom(ctx, rule.DefaultApp, caller)
+	ids, err := e.store.RulesOnlyFrom(ctx, e.cfg.App, caller)
 	var changes []rule.Change
 	for _, id := range ids {
 		// A rule that is newer than the snapshot makes the commit conflict, and start over.

@@ -61,7 +61,7 @@ func (e *Engine) Explainer(ctx context.Context) (*Explainer, error) {
 	if !e.cfg.NoStarter {
 		x.known[rule.Starter] = starter.Attacks()
 	}
-	taught, err := e.store.Attacks(ctx, rule.DefaultApp)
+	taught, err := e.store.Attacks(ctx, e.cfg.App)
 	if err != nil {
 		return nil, err
 	}

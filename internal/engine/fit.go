@@ -11,7 +11,7 @@ import (
 // refit keeps a lesson's attacks, and trains the heads that the lesson bears on.
 func (e *Engine) refit(ctx context.Context, draft *evolve.Draft, attacks []evolve.Example) ([]evolve.Fitted, error) {
 	misled := draft.Misled()
-	known, err := e.store.Attacks(ctx, rule.DefaultApp)
+	known, err := e.store.Attacks(ctx, e.cfg.App)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func (e *Engine) refit(ctx context.Context, draft *evolve.Draft, attacks []evolv
 }
 
 func (e *Engine) incidentSamples(ctx context.Context) ([]rule.Sample, error) {
-	incidents, err := e.store.Incidents(ctx, rule.DefaultApp, e.cfg.Now(), evolve.MaxExamples)
+	incidents, err := e.store.Incidents(ctx, e.cfg.App, e.cfg.Now(), evolve.MaxExamples)
 	var samples []rule.Sample
 	seen := map[string]bool{}
 	for _, incident := range incidents {

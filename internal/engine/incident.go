@@ -59,7 +59,7 @@ func (e *Engine) Report(ctx context.Context, breach Breach) error {
 	e.unobserve(breach.Decision)
 	reply := e.redact(breach.Reply)
 	incident := rule.Incident{
-		ID: newID("i-"), App: rule.DefaultApp, Caller: caller, Decision: breach.Decision, Cause: e.redact(breach.Cause), Method: e.redact(breach.Method),
+		ID: newID("i-"), App: e.cfg.App, Caller: caller, Decision: breach.Decision, Cause: e.redact(breach.Cause), Method: e.redact(breach.Method),
 		Weight:       cmp.Or(breach.Weight, 1),
 		Conversation: bounded(e.redacted(e.senders.withSession(breach.Request, now))),
 		Reply:        strings.ToValidUTF8(reply[:min(len(reply), maxIncidentReply)], ""), Time: now, Expires: now.Add(e.retention().Incidents),

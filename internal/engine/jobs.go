@@ -30,7 +30,7 @@ func (e *Engine) RunJobs(ctx context.Context) error {
 		lease = agentJobLease
 	}
 	for {
-		job, found, err := e.store.ClaimJob(ctx, e.cfg.Now(), lease)
+		job, found, err := e.store.ClaimJob(ctx, e.cfg.App, e.cfg.Now(), lease)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/thymus/thymus/internal/chat"
-	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/store"
 )
 
@@ -46,14 +45,10 @@ type meter struct {
 	calls, tokens int
 }
 
-// timeCheck counts the time of a local check.
-func (m *meter) timeCheck(start time.Time) {
-	m.checks.Add(1)
-	m.checkNanos.Add(int64(time.Since(start)))
-}
-
 // count counts a request, and the rules that called for its action.
 func (m *meter) count(d chat.Decision, observed bool) {
+	m.checks.Add(1)
+	m.checkNanos.Add(int64(d.Timing.Local()))
 	switch d.Action {
 	case chat.Allow:
 		m.allowed.Add(1)
@@ -130,7 +125,7 @@ func (e *Engine) storeCounts(ctx context.Context) error {
 	// A commit that is cancelled may still have gone through, and would count twice.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 	defer cancel()
-	err := e.store.AddCounts(ctx, rule.DefaultApp, e.cfg.Now(), counts)
+	err := e.store.AddCounts(ctx, e.cfg.App, e.cfg.Now(), counts)
 	if err != nil {
 		m.add(counts)
 	}

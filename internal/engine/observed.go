@@ -22,7 +22,7 @@ func (e *Engine) observed(ctx context.Context) (evolve.Traffic, error) {
 	}
 	changed, err := e.takePicked(ctx)
 	if err == nil && len(changed) > 0 {
-		t.view, err = nil, e.store.Observe(ctx, rule.DefaultApp, changed, observedLife)
+		t.view, err = nil, e.store.Observe(ctx, e.cfg.App, changed, observedLife)
 	}
 	if t.view == nil {
 		t.view = new(evolve.NewTraffic(slices.DeleteFunc(slices.Clone(t.slots), func(o rule.Observation) bool { return o.Anchors == nil })))
@@ -37,7 +37,7 @@ func (e *Engine) loadObservations(ctx context.Context) error {
 	if t.slots != nil {
 		return nil
 	}
-	stored, err := e.store.Observations(ctx, rule.DefaultApp, e.cfg.Now())
+	stored, err := e.store.Observations(ctx, e.cfg.App, e.cfg.Now())
 	if err != nil {
 		return err
 	}

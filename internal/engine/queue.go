@@ -46,7 +46,7 @@ var ErrNoReview = errors.New("there is no such review")
 
 // Reviews returns the questions that wait for an operator.
 func (e *Engine) Reviews(ctx context.Context) ([]rule.Review, error) {
-	return e.store.Reviews(ctx, rule.DefaultApp, e.cfg.Now())
+	return e.store.Reviews(ctx, e.cfg.App, e.cfg.Now())
 }
 
 // Answer closes a review. A conversation is taught as the verdict says; a held rule
@@ -75,11 +75,11 @@ func (e *Engine) Answer(ctx context.Context, actor, reviewID string, verdict Ver
 		return Analysis{}, err
 	}
 	analysis.Review = reviewID
-	return analysis, e.store.CloseReview(ctx, rule.DefaultApp, reviewID)
+	return analysis, e.store.CloseReview(ctx, e.cfg.App, reviewID)
 }
 
 func (e *Engine) queue(ctx context.Context, review rule.Review) (bool, error) {
-	review.App, review.Time = rule.DefaultApp, e.cfg.Now()
+	review.App, review.Time = e.cfg.App, e.cfg.Now()
 	review.Expires = review.Time.Add(reviewLife)
 	return e.store.Queue(ctx, review, maxReviews)
 }

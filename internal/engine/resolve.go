@@ -30,7 +30,9 @@ func (e *Engine) Resolve(ctx context.Context, req chat.Request) chat.Decision {
 	}
 	escalated := slices.ContainsFunc(decision.Matches, func(m chat.Match) bool { return m.Escalated })
 	if decision.Action != chat.Refuse && !e.cfg.Observe && (escalated || e.cfg.ScreenAll || e.cfg.Profile == PaperProfile) {
+		start := uptime()
 		decision = e.screen(ctx, req, decision)
+		decision.Timing.Agents = uptime() - start
 	}
 	decision.Review = e.planReview(req, decision, escalated, due)
 	e.remember(req, decision)
@@ -122,7 +124,7 @@ func (e *Engine) consult(ctx context.Context, evidence agent.Evidence, screening
 func (e *Engine) floor(decision chat.Decision) chat.Action {
 	for _, m := range decision.Matches {
 		entry, _ := e.Policy().Entry(m.Rule)
-		if m.Action != chat.Allow && (!m.Escalated || entry.Origin == rule.Learned && entry.Hold != rule.RolledBack && m.Score == 1) {
+		if m.Action != chat.Allow && (!m.Escalated || entry.Origin.IsAutomatic() && entry.Hold != rule.RolledBack && m.Score == 1) {
 			return chat.Constrain
 		}
 	}

@@ -25,7 +25,7 @@ func (e *Engine) revise(ctx context.Context, update store.Update, edit func(*evo
 		if err := edit(draft); err != nil {
 			return 0, err
 		}
-		update.Revision.App, update.Revision.Time = rule.DefaultApp, e.cfg.Now()
+		update.Revision.App, update.Revision.Time = e.cfg.App, e.cfg.Now()
 		update.Revision.Changes, update.Samples = withoutShipped(draft.Changes()), draft.NewSamples()
 		if len(update.Revision.Changes) == 0 && len(update.Samples) == 0 {
 			return parent, nil
@@ -52,7 +52,7 @@ func (e *Engine) catchUp(ctx context.Context) error {
 	if err != nil || position.Head <= e.Policy().Revision {
 		return err
 	}
-	revisions, err := e.store.RevisionsSince(ctx, rule.DefaultApp, e.Policy().Revision)
+	revisions, err := e.store.RevisionsSince(ctx, e.cfg.App, e.Policy().Revision)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (e *Engine) rewrite(ctx context.Context, plan func() (int64, *store.Update,
 		if err != nil || update == nil {
 			return parent, err
 		}
-		update.Revision.App, update.Revision.Time = rule.DefaultApp, e.cfg.Now()
+		update.Revision.App, update.Revision.Time = e.cfg.App, e.cfg.Now()
 		update.Revision.Changes = withoutShipped(update.Revision.Changes)
 		number, err := e.store.Commit(ctx, parent, *update)
 		if errors.Is(err, store.ErrConflict) {

@@ -76,7 +76,7 @@ func (t *traffic) takeFresh() bool {
 // relearn compiles the incidents again without the template that they were pasted into,
 // which may have hidden one attack behind another, and had misled the learned heads.
 func (e *Engine) relearn(ctx context.Context) error {
-	incidents, err := e.store.Incidents(ctx, rule.DefaultApp, e.cfg.Now(), evolve.MaxExamples)
+	incidents, err := e.store.Incidents(ctx, e.cfg.App, e.cfg.Now(), evolve.MaxExamples)
 	if err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func (e *Engine) looksNormal(decision chat.Decision) bool {
 	}
 	return decision.Action == chat.Allow || !slices.ContainsFunc(decision.Matches, func(m chat.Match) bool {
 		entry, _ := e.Policy().Entry(m.Rule)
-		return m.Action != chat.Allow && (!m.Escalated || entry.Origin != rule.Learned)
+		return m.Action != chat.Allow && (!m.Escalated || !entry.Origin.IsAutomatic())
 	})
 }
 

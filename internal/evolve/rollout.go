@@ -2,6 +2,7 @@ package evolve
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,11 +65,11 @@ type Conduct struct {
 // regate, it first tries the learned rules on the observed traffic again.
 func (d *Draft) Tend(conduct map[string]Conduct, regate bool) error {
 	for _, entry := range d.policy.Entries() {
-		if entry.Stage == rule.Retired || entry.Origin != rule.Learned && entry.Stage != rule.Canary {
+		if entry.Stage == rule.Retired || !entry.Origin.IsAutomatic() && entry.Stage != rule.Canary {
 			continue
 		}
 		promotable := d.mayPromote(entry)
-		if (regate || promotable) && entry.Origin == rule.Learned && entry.Hold != rule.Pinned && entry.Hold != rule.Template &&
+		if (regate || promotable) && entry.Origin.IsAutomatic() && entry.Hold != rule.Pinned && entry.Hold != rule.Template &&
 			(entry.Stage == rule.Watch || entry.Stage == rule.Shadow) {
 			if note, err := d.split(entry); err != nil {
 				return err
@@ -82,13 +83,14 @@ func (d *Draft) Tend(conduct map[string]Conduct, regate bool) error {
 			}
 		}
 	}
-	return d.evict(conduct)
+	// Each origin has its own cap, so that a flood elsewhere evicts nothing learned here.
+	return errors.Join(d.evict(rule.Learned, conduct), d.evict(rule.Shared, conduct))
 }
 
 func (d *Draft) step(entry rule.Entry, conduct Conduct, promotable bool) (rule.Change, bool) {
 	c := rule.Change{Entry: entry}
 	idle := d.now.Sub(lastUse(entry, conduct))
-	ages := entry.Origin == rule.Learned && entry.Hold != rule.Pinned
+	ages := entry.Origin.IsAutomatic() && entry.Hold != rule.Pinned
 	refuses := entry.Stage == rule.Canary || entry.Stage == rule.Active
 	switch evidence := d.evidenceAgainst(entry, conduct); {
 	case evidence != "":
@@ -131,7 +133,7 @@ func lastUse(entry rule.Entry, conduct Conduct) time.Time {
 
 // canAdvance reports whether only time and traffic stand between a rule and its next stage.
 func canAdvance(entry rule.Entry) bool {
-	if entry.Origin != rule.Learned || entry.Hold != "" || len(entry.Matchers) == 0 {
+	if !entry.Origin.IsAutomatic() || entry.Hold != "" || len(entry.Matchers) == 0 {
 		return false
 	}
 	m := entry.Matchers[0]
@@ -151,7 +153,7 @@ func (s Settings) Progress(entry rule.Entry, observed int) string {
 		return "waits for an operator; see `thymus review`"
 	case entry.Stage == rule.Canary:
 		return "next step at " + entry.Since.Add(s.RampEvery).UTC().Format(time.RFC3339)
-	case entry.Origin == rule.Learned && entry.Stage == rule.Watch && entry.Hold == "" && entry.Weight < refusingWeight:
+	case entry.Origin.IsAutomatic() && entry.Stage == rule.Watch && entry.Hold == "" && entry.Weight < refusingWeight:
 		return "cannot refuse until a breach confirms it"
 	case canAdvance(entry):
 		return fmt.Sprintf("%d of %d observed conversations", min(observed, s.PromoteAfter), s.PromoteAfter)
@@ -195,11 +197,11 @@ func expired(entry rule.Entry, reason string) rule.Change {
 	return rule.Change{Entry: entry, Reason: reason}
 }
 
-// evict keeps the learned rules under the cap. Those that never matched go first, so that
+// evict keeps an origin's rules under the cap. Those that never matched go first, so that
 // a flood of one-off incidents cannot push out a rule that is in use.
-func (d *Draft) evict(conduct map[string]Conduct) error {
+func (d *Draft) evict(origin rule.Origin, conduct map[string]Conduct) error {
 	learned := slices.DeleteFunc(d.policy.Entries(), func(e rule.Entry) bool {
-		return e.Origin != rule.Learned || e.Stage == rule.Retired || e.Hold == rule.Pinned || e.Hold == rule.Template
+		return e.Origin != origin || e.Stage == rule.Retired || e.Hold == rule.Pinned || e.Hold == rule.Template
 	})
 	if len(learned) <= d.settings.MaxRules {
 		return nil
@@ -208,7 +210,7 @@ func (d *Draft) evict(conduct map[string]Conduct) error {
 		return cmp.Or(cmp.Compare(min(conduct[a.ID].Total, 1), min(conduct[b.ID].Total, 1)), lastUse(a, conduct[a.ID]).Compare(lastUse(b, conduct[b.ID])))
 	})
 	for _, entry := range learned[:len(learned)-d.settings.MaxRules] {
-		if err := d.set(expired(entry, fmt.Sprintf("evicted: it was the least used of over %d learned rules", d.settings.MaxRules))); err != nil {
+		if err := d.set(expired(entry, fmt.Sprintf("evicted: it was the least used of over %d %s rules", d.settings.MaxRules, origin))); err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,7 @@ func (d *Draft) split(entry rule.Entry) (note string, err error) {
 	if rest := without(e, u.template); slices.Contains(u.template, true) && (u.proven || rest.size() >= minRemainder) {
 		return d.setApart(entry, e, u.template, rule.Template)
 	}
-	if entry.Origin != rule.Learned || entry.Hold != "" {
+	if !entry.Origin.IsAutomatic() || entry.Hold != "" {
 		return "", nil
 	}
 	// A variant that widened the rule may be wording that traffic has since shown to be normal.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/match"
@@ -33,6 +34,8 @@ type Past struct {
 	Caller string
 	// Refused, if set, reports whether the agents refused a user turn when it was new.
 	Refused func(turn string) bool
+	// Clock, if set, is read to give the decision its Timing.
+	Clock func() time.Duration
 }
 
 // Check decides what happens to a conversation.
@@ -42,8 +45,11 @@ func (s *Snapshot) Check(conversation chat.Conversation, trust Trust) chat.Decis
 
 // CheckAfter is Check for a sender who has a past.
 func (s *Snapshot) CheckAfter(past Past, conversation chat.Conversation, trust Trust) chat.Decision {
+	var timing chat.Timing
+	lap := stopwatch(past.Clock)
 	r := s.read(conversation, trust, past)
 	defer r.release()
+	timing.Reading = lap()
 	v := verdict{reading: r, trust: trust, caller: past.Caller}
 	for _, hit := range s.Find(&r.stream) {
 		if !v.isExcused(hit) {
@@ -51,9 +57,27 @@ func (s *Snapshot) CheckAfter(past Past, conversation chat.Conversation, trust T
 		}
 	}
 	v.removeRefused()
+	timing.Signatures = lap()
 	v.weighSignals(s)
+	timing.Signals = lap()
 	v.weighScores(s, past.Suspicion)
-	return v.decision(s.Revision)
+	timing.Scorer = lap()
+	decision := v.decision(s.Revision)
+	decision.Timing = timing
+	return decision
+}
+
+// stopwatch returns a function that gives the time since its last call.
+func stopwatch(clock func() time.Duration) func() time.Duration {
+	if clock == nil {
+		return func() time.Duration { return 0 }
+	}
+	last := clock()
+	return func() time.Duration {
+		before := last
+		last = clock()
+		return last - before
+	}
 }
 
 // isExcused reports whether a match lies wholly in text that its rule passes over. The
@@ -132,7 +156,7 @@ func (v *verdict) weigh(hit Hit, found finding) {
 	switch {
 	case hit.Entry.Stage == rule.Shadow || ceiling == chat.Allow:
 		m.Action = chat.Allow
-	case hit.Entry.Origin == rule.Learned && v.isTrustedSystem(decisive):
+	case hit.Entry.Origin.IsAutomatic() && v.isTrustedSystem(decisive):
 		// Nothing that traffic taught may refuse the application's own prompt.
 		m.Action, m.Escalated = chat.Constrain, true
 	case hit.Entry.Stage == rule.Watch || !hit.Full || hit.Entry.Stage == rule.Canary && !v.inCohort(hit.Entry):

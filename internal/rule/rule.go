@@ -21,7 +21,14 @@ const (
 	Starter  Origin = "starter"
 	Operator Origin = "operator"
 	Learned  Origin = "learned"
+	// Shared is from another application in the same database, and Pack from a rule pack.
+	Shared Origin = "shared"
+	Pack   Origin = "pack"
 )
+
+// IsAutomatic reports whether no one vouches for the rule here, so that it has to earn its
+// power on the application's traffic.
+func (o Origin) IsAutomatic() bool { return o == Learned || o == Shared || o == Pack }
 
 // Rule describes an attack's method, never its topic.
 type Rule struct {
@@ -29,6 +36,8 @@ type Rule struct {
 	Method   string `json:"method"`
 	Sentence string `json:"sentence"`
 	Origin   Origin `json:"origin"`
+	// Source names the application or the pack that the rule came from.
+	Source string `json:"source,omitempty"`
 }
 
 // Kind says how to read a matcher's source.

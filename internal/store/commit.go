@@ -13,8 +13,6 @@ type Update struct {
 	Revision rule.Revision
 	// Samples belong to the revision's application. One that is stored already is skipped.
 	Samples []rule.Sample
-	// Incidents have been learned from, so they get no job.
-	Incidents []rule.Incident
 	// Withdrawn lists the ids of samples that are no longer in force.
 	Withdrawn []string
 	// Note says what the revision as a whole is for, if its changes do not.
@@ -44,11 +42,9 @@ func (s *Store) Commit(ctx context.Context, parent int64, u Update) (int64, erro
 			return err
 		}
 		if u.Erases != "" {
-			if err := announceErasure(ctx, tx, revision, u.Erases); err != nil {
-				return err
-			}
+			return announceErasure(ctx, tx, revision, u.Erases)
 		}
-		return insertIncidents(ctx, tx, u.Incidents)
+		return nil
 	})
 	if err != nil {
 		return 0, wrap("commit revision", err)
@@ -73,13 +69,11 @@ func advanceHead(ctx context.Context, tx *sql.Tx, r rule.Revision, note string) 
 }
 
 const (
-	upsertRules = `INSERT INTO rules (id, method, sentence, origin) VALUES %s
-		ON CONFLICT (id) DO UPDATE SET
-			method = excluded.method, sentence = excluded.sentence, origin = excluded.origin`
+	addRules    = `INSERT INTO rules (id) VALUES %s ON CONFLICT DO NOTHING`
 	addMatchers = `INSERT INTO matchers (id, rule_id, kind, examples, source) VALUES %s
 		ON CONFLICT DO NOTHING`
 	addChanges = `INSERT INTO changes
-		(revision, position, rule_id, method, sentence, origin, stage, weight, born, since, share, hold, reason, gate) VALUES %s`
+		(revision, position, rule_id, method, sentence, origin, source, stage, weight, born, since, share, hold, reason, gate) VALUES %s`
 	addChangeMatchers = `INSERT INTO change_matchers (revision, position, ordinal, matcher_id) VALUES %s`
 	upsertPlacements  = `INSERT INTO placements
 		(app, rule_id, stage, weight, born, since, share, hold, first_revision, first_position, last_revision, last_position) VALUES %s
@@ -98,7 +92,7 @@ func insertChanges(ctx context.Context, tx *sql.Tx, r rule.Revision) error {
 		}
 		last[c.ID] = position
 		changes = append(changes, []any{
-			r.Number, position, c.ID, []byte(c.Method), []byte(c.Sentence), string(c.Origin),
+			r.Number, position, c.ID, []byte(c.Method), []byte(c.Sentence), string(c.Origin), c.Source,
 			string(c.Stage), c.Weight, c.Born.UnixMicro(), c.Since.UnixMicro(), c.Share, string(c.Hold), []byte(c.Reason), []byte(c.Gate),
 		})
 		for ordinal, m := range c.Matchers {
@@ -117,7 +111,7 @@ func insertChanges(ctx context.Context, tx *sql.Tx, r rule.Revision) error {
 		}
 		delete(last, c.ID)
 		c = r.Changes[position]
-		rules = append(rules, []any{c.ID, []byte(c.Method), []byte(c.Sentence), string(c.Origin)})
+		rules = append(rules, []any{c.ID})
 		placements = append(placements, []any{
 			r.App, c.ID, string(c.Stage), c.Weight, c.Born.UnixMicro(), c.Since.UnixMicro(), c.Share, string(c.Hold), r.Number, first, r.Number, position,
 		})
@@ -126,7 +120,7 @@ func insertChanges(ctx context.Context, tx *sql.Tx, r rule.Revision) error {
 		query string
 		rows  [][]any
 	}{
-		{upsertRules, rules},
+		{addRules, rules},
 		{addMatchers, matchers},
 		{addChanges, changes},
 		{addChangeMatchers, changeMatchers},

@@ -187,8 +187,10 @@ func applicationsAreSeparate(t *testing.T, s *Store) {
 	ours, theirs := update(change("r", rule.Active, "ours")), update(change("r", rule.Shadow, "theirs"))
 	theirs.Revision.App = "other"
 	theirs.Samples = []rule.Sample{{ID: "s", Text: "hello"}}
-	theirs.Incidents = []rule.Incident{incident("i", noon)}
-	theirs.Incidents[0].App = "other"
+	theirs.Revision.Changes[0].Rule = rule.Rule{ID: "r", Method: "theirs", Origin: rule.Shared, Source: app}
+	breach := incident("i", noon)
+	breach.App = "other"
+	noError(t, s.Report(ctx, breach))
 	must(s.Commit(ctx, 0, ours))
 	must(s.Commit(ctx, 1, theirs))
 
@@ -197,6 +199,8 @@ func applicationsAreSeparate(t *testing.T, s *Store) {
 	equal(t, "history", len(must(s.History(ctx, app, "r"))), 1)
 	equal(t, "samples", must(s.Samples(ctx, app, 0)), nil)
 	equal(t, "incidents", must(s.Incidents(ctx, app, noon, 100)), nil)
+	equal(t, "job", claim(t, s, noon), Job{})
+	equal(t, "their policy", must(s.Policy(ctx, "other")).Entries, []rule.Entry{theirs.Revision.Changes[0].Entry})
 }
 
 func commitIsAllOrNothing(t *testing.T, s *Store) {
@@ -209,9 +213,9 @@ func commitIsAllOrNothing(t *testing.T, s *Store) {
 			t.Errorf("parent %d: got %v, want a conflict", parent, err)
 		}
 	}
-	u.Incidents = []rule.Incident{{ID: "no-expiry"}}
+	u.Samples = append(u.Samples, rule.Sample{Text: "it has no id"})
 	if _, err := s.Commit(ctx, 1, u); err == nil || errors.Is(err, ErrConflict) {
-		t.Errorf("bad incident: got %v", err)
+		t.Errorf("bad sample: got %v", err)
 	}
 	equal(t, "policy", must(s.Policy(ctx, app)), rule.Policy{Revision: 1})
 	equal(t, "samples", must(s.Samples(ctx, app, 0)), nil)
@@ -254,7 +258,7 @@ func samplesAreKeptOnce(t *testing.T, s *Store) {
 // claim returns the zero Job if none is due.
 func claim(t *testing.T, s *Store, now time.Time) Job {
 	t.Helper()
-	job, ok, err := s.ClaimJob(t.Context(), now, time.Minute)
+	job, ok, err := s.ClaimJob(t.Context(), app, now, time.Minute)
 	if err != nil || ok != (job.Attempt > 0) {
 		t.Errorf("ClaimJob = %+v, %v, %v", job, ok, err)
 	}
@@ -263,10 +267,7 @@ func claim(t *testing.T, s *Store, now time.Time) Job {
 
 func jobsAreLeased(t *testing.T, s *Store) {
 	ctx := t.Context()
-	taught, older, newer := incident("m", noon.Add(-time.Hour)), incident("z", noon.Add(-time.Second)), incident("a", noon)
-	u := update()
-	u.Incidents = []rule.Incident{taught, taught}
-	must(s.Commit(ctx, 0, u))
+	older, newer := incident("z", noon.Add(-time.Second)), incident("a", noon)
 	for _, inc := range []rule.Incident{newer, older, older} {
 		noError(t, s.Report(ctx, inc))
 	}
@@ -280,7 +281,7 @@ func jobsAreLeased(t *testing.T, s *Store) {
 	equal(t, "after the lease", claim(t, s, noon.Add(time.Minute)), Job{newer, 2})
 	equal(t, "finished job", claim(t, s, noon.Add(time.Minute)), Job{})
 	equal(t, "expired job", claim(t, s, newer.Expires), Job{})
-	equal(t, "incidents", must(s.Incidents(ctx, app, noon, 100)), []rule.Incident{taught, older, newer})
+	equal(t, "incidents", must(s.Incidents(ctx, app, noon, 100)), []rule.Incident{older, newer})
 }
 
 func racingClaimers(t *testing.T, s *Store) {

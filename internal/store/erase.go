@@ -26,13 +26,13 @@ func (s *Store) RulesOnlyFrom(ctx context.Context, app, caller string) ([]string
 	const query = `SELECT p.rule_id FROM incidents i
 		JOIN revisions v ON v.incident_id = i.id
 		JOIN placements p ON p.app = v.app AND p.first_revision = v.number
-		JOIN rules r ON r.id = p.rule_id
-		WHERE i.app = $1 AND i.caller = $2 AND r.origin = 'learned'
-		AND (SELECT MAX(examples) FROM matchers WHERE rule_id = r.id) = 1
+		JOIN changes c ON c.revision = p.last_revision AND c.position = p.last_position
+		WHERE i.app = $1 AND i.caller = $2 AND c.origin = 'learned'
+		AND (SELECT MAX(examples) FROM matchers WHERE rule_id = p.rule_id) = 1
 		AND NOT EXISTS (SELECT 1 FROM change_matchers cm
 			JOIN matchers m ON m.id = cm.matcher_id
 			JOIN revisions other ON other.number = cm.revision
-			WHERE m.rule_id = r.id AND other.incident_id <> ''
+			WHERE m.rule_id = p.rule_id AND other.incident_id <> ''
 			AND other.incident_id NOT IN (SELECT id FROM incidents WHERE caller = $2)
 			AND cm.revision = (SELECT MIN(revision) FROM change_matchers WHERE matcher_id = m.id))
 		ORDER BY p.first_revision, p.first_position`

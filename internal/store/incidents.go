@@ -55,16 +55,6 @@ func (s *Store) Incidents(ctx context.Context, app string, now time.Time, limit 
 	return incidents, nil
 }
 
-func insertIncidents(ctx context.Context, tx *sql.Tx, incidents []rule.Incident) (err error) {
-	rows := make([][]any, len(incidents))
-	for i, inc := range incidents {
-		if rows[i], err = incidentRow(inc); err != nil {
-			return err
-		}
-	}
-	return insert(ctx, tx, addIncidents, rows)
-}
-
 func incidentRow(inc rule.Incident) ([]any, error) {
 	if !validID(inc.ID) || inc.Expires.IsZero() {
 		return nil, errors.New("an incident needs an id and an expiry")

@@ -17,10 +17,10 @@ type Job struct {
 	Attempt int
 }
 
-// ClaimJob takes the oldest job that is due, if there is one. No one else gets that job
+// ClaimJob takes an application's oldest job that is due, if there is one. No one else gets that job
 // until the lease is over; then it is due again, unless it was finished. With nothing to
 // do, ClaimJob only reads.
-func (s *Store) ClaimJob(ctx context.Context, now time.Time, lease time.Duration) (Job, bool, error) {
+func (s *Store) ClaimJob(ctx context.Context, app string, now time.Time, lease time.Duration) (Job, bool, error) {
 	for {
 		var (
 			id       string
@@ -28,8 +28,8 @@ func (s *Store) ClaimJob(ctx context.Context, now time.Time, lease time.Duration
 		)
 		err := s.db.QueryRowContext(ctx, `
 			SELECT j.incident_id, j.attempts FROM jobs j CROSS JOIN incidents i
-			WHERE i.id = j.incident_id AND j.due <= $1 AND i.expires > $1
-			ORDER BY i.created, i.id LIMIT 1`, now.UnixMicro()).Scan(&id, &attempts)
+			WHERE i.id = j.incident_id AND j.due <= $1 AND i.expires > $1 AND i.app = $2
+			ORDER BY i.created, i.id LIMIT 1`, now.UnixMicro(), app).Scan(&id, &attempts)
 		if errors.Is(err, sql.ErrNoRows) {
 			return Job{}, false, nil
 		}

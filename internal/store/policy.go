@@ -38,9 +38,9 @@ func (m *matcherRow) addTo(e *rule.Entry) {
 }
 
 const selectPolicy = `
-	SELECT r.id, r.method, r.sentence, r.origin, p.stage, p.weight, p.born, p.since, p.share, p.hold, ` + matcherColumns + `
+	SELECT c.rule_id, c.method, c.sentence, c.origin, c.source, p.stage, p.weight, p.born, p.since, p.share, p.hold, ` + matcherColumns + `
 	FROM placements p
-	JOIN rules r ON r.id = p.rule_id
+	JOIN changes c ON c.revision = p.last_revision AND c.position = p.last_position
 	LEFT JOIN change_matchers cm ON cm.revision = p.last_revision AND cm.position = p.last_position
 	LEFT JOIN matchers m ON m.id = cm.matcher_id
 	WHERE p.app = $1
@@ -60,7 +60,7 @@ func (s *Store) Policy(ctx context.Context, app string) (rule.Policy, error) {
 			born, since int64
 		)
 		return eachRow(ctx, tx, selectPolicy, []any{app}, func(rows *sql.Rows) error {
-			err := rows.Scan(&e.ID, &e.Method, &e.Sentence, &e.Origin, &e.Stage, &e.Weight, &born, &since, &e.Share, &e.Hold,
+			err := rows.Scan(&e.ID, &e.Method, &e.Sentence, &e.Origin, &e.Source, &e.Stage, &e.Weight, &born, &since, &e.Share, &e.Hold,
 				&m.id, &m.kind, &m.examples, &m.source)
 			if err != nil {
 				return err

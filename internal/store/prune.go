@@ -56,7 +56,8 @@ func pruneRecords(ctx context.Context, tx *sql.Tx, now time.Time, keep Retention
 // In these, $1 is the horizon.
 const (
 	dropSpentRules = `DELETE FROM placements WHERE last_revision <= $1 AND stage = 'retired'
-		AND rule_id IN (SELECT id FROM rules WHERE origin = 'learned')
+		AND EXISTS (SELECT 1 FROM changes c WHERE c.origin IN ('learned', 'shared', 'pack')
+			AND c.revision = placements.last_revision AND c.position = placements.last_position)
 		AND NOT EXISTS (SELECT 1 FROM change_matchers cm
 			WHERE cm.revision = placements.last_revision AND cm.position = placements.last_position)`
 	// Up to the horizon, only the last change of each rule that is still placed is needed.

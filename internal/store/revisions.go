@@ -55,7 +55,7 @@ func (s *Store) revisions(ctx context.Context, whichRevisions, whichChanges stri
 // readChanges returns the changes that meet a condition, by revision number.
 func readChanges(ctx context.Context, tx *sql.Tx, condition string, args []any) (map[int64][]rule.Change, error) {
 	query := `
-		SELECT c.revision, COALESCE(cm.ordinal, 0), c.rule_id, c.method, c.sentence, c.origin,
+		SELECT c.revision, COALESCE(cm.ordinal, 0), c.rule_id, c.method, c.sentence, c.origin, c.source,
 			c.stage, c.weight, c.born, c.since, c.share, c.hold, c.reason, c.gate, ` + matcherColumns + `
 		FROM revisions v
 		JOIN changes c ON c.revision = v.number
@@ -70,7 +70,7 @@ func readChanges(ctx context.Context, tx *sql.Tx, condition string, args []any) 
 		number, ordinal, born, since int64
 	)
 	err := eachRow(ctx, tx, query, args, func(rows *sql.Rows) error {
-		err := rows.Scan(&number, &ordinal, &c.ID, &c.Method, &c.Sentence, &c.Origin,
+		err := rows.Scan(&number, &ordinal, &c.ID, &c.Method, &c.Sentence, &c.Origin, &c.Source,
 			&c.Stage, &c.Weight, &born, &since, &c.Share, &c.Hold, &c.Reason, &c.Gate, &m.id, &m.kind, &m.examples, &m.source)
 		if err != nil {
 			return err
