@@ -41,7 +41,7 @@ func (s *Store) AddDecisions(ctx context.Context, records []Record) error {
 			return errors.New("store decisions: a decision needs an id and an expiry")
 		}
 		r.Time, r.Expires = r.Time.UTC(), r.Expires.UTC()
-		body, err := json.Marshal(r)
+		body, err := json.Marshal(timedRecord{r, r.Timing})
 		if err != nil {
 			return wrap("store decisions", err)
 		}
@@ -66,7 +66,19 @@ func (s *Store) Decision(ctx context.Context, id string) (Record, error) {
 	if err != nil {
 		return Record{}, wrap("read decision", err)
 	}
-	var r Record
-	err = json.Unmarshal(body, &r)
+	r, err := decodeRecord(body)
 	return r, wrap("read decision", err)
+}
+
+// timedRecord is a record as it is stored: with its timing, which a decision's JSON leaves out.
+type timedRecord struct {
+	Record
+	Layers chat.Timing `json:"timing,omitzero"`
+}
+
+func decodeRecord(body []byte) (Record, error) {
+	var stored timedRecord
+	err := json.Unmarshal(body, &stored)
+	stored.Timing = stored.Layers
+	return stored.Record, err
 }
