@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"cmd"},
 	{"."},
 	{"cli"},
-	{"proxy", "api", "eval"},
+	{"proxy", "api", "eval", "monitor"},
 	{"engine"},
 	{"evolve"},
 	{"guard"},
