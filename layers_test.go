@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"cmd"},
 	{"."},
 	{"cli"},
-	{"proxy", "api", "eval", "monitor"},
+	{"proxy", "api", "console", "eval", "monitor"},
 	{"engine"},
 	{"evolve"},
 	{"guard"},

@@ -44,6 +44,8 @@ type Token struct {
 // tokenName has no colon, so that no token passes for a user of the command line.
 var tokenName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
 
+const nameForm = "up to 64 letters, digits and . _ @ -, and starts with a letter or digit"
+
 // hashToken needs no salt and no stretching: a secret holds 130 random bits.
 func hashToken(secret string) []byte {
 	sum := sha256.Sum256([]byte(secret))
@@ -65,7 +67,7 @@ func (e *Engine) AddToken(ctx context.Context, name string, role TokenRole) (Tok
 	case !slices.Contains(TokenRoles, role):
 		return Token{}, mistakef(ErrInvalid, "unknown role %q: use one of %v", role, TokenRoles)
 	case !tokenName.MatchString(name):
-		return Token{}, mistakef(ErrInvalid, "a token's name is up to 64 letters, digits and . _ @ -, and starts with a letter or digit")
+		return Token{}, mistakef(ErrInvalid, "a token's name is "+nameForm)
 	case strings.EqualFold(name, automaticActor):
 		return Token{}, mistakef(ErrInvalid, "the name %q is kept for the changes that Thymus makes by itself", name)
 	}

@@ -81,7 +81,7 @@ func (s *Store) Key(ctx context.Context) ([]byte, error) {
 // SQLite it also erases their bytes from the file and its write-ahead log.
 func (s *Store) Expire(ctx context.Context, now time.Time) error {
 	err := s.write(ctx, func(tx *sql.Tx) error {
-		for _, table := range []string{"incidents", "decisions", "reviews", "observations", "erasures", "followers"} {
+		for _, table := range []string{"incidents", "decisions", "reviews", "observations", "erasures", "followers", "passes"} {
 			if _, err := tx.ExecContext(ctx, `DELETE FROM `+table+` WHERE expires <= $1`, now.UnixMicro()); err != nil {
 				return err
 			}
