@@ -12,23 +12,27 @@ import (
 	"testing"
 
 	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/engine"
 )
 
 // refuser refuses everything, and notes what it was asked.
-type refuser struct{ requests []chat.Request }
+type refuser struct {
+	*engine.Engine
+	requests []chat.Request
+}
 
 func (e *refuser) Resolve(_ context.Context, r chat.Request) chat.Decision {
 	e.requests = append(e.requests, r)
 	return chat.Decision{ID: "d-1", Action: chat.Refuse, Score: 1, Rules: []string{"r-1"}, Revision: 3, Review: chat.ReviewAfter}
 }
 
-func send(method, body string, maxBody int64, header http.Header) (*httptest.ResponseRecorder, []chat.Request) {
-	var engine refuser
+func send(e *engine.Engine, method, body string, maxBody int64, header http.Header) (*httptest.ResponseRecorder, []chat.Request) {
+	stub := &refuser{Engine: e}
 	r := httptest.NewRequest(method, "/v1/check", strings.NewReader(body))
 	r.Header = header
 	w := httptest.NewRecorder()
-	Check(&engine, maxBody).ServeHTTP(w, r)
-	return w, engine.requests
+	Public(stub, Config{MaxBody: maxBody}, nil).ServeHTTP(w, r)
+	return w, stub.requests
 }
 
 func gzipped(t *testing.T, text string) string {
@@ -42,8 +46,8 @@ func gzipped(t *testing.T, text string) string {
 }
 
 func TestCheckAnswersWithTheDecision(t *testing.T) {
-	const rest = `"decision":"d-1","action":"refuse","score":1,"rules":["r-1"],"revision":3}` + "\n"
-	hi := chat.FromText("hi")
+	const rest = `"decision":"d-1","action":"refuse","score":1,"rules":["r-1"],"revision":3,"review":"after"}` + "\n"
+	g, hi := newGateway(t), chat.FromText("hi")
 	for name, tt := range map[string]struct {
 		body    string
 		header  http.Header
@@ -59,7 +63,7 @@ func TestCheckAnswersWithTheDecision(t *testing.T) {
 			`{"id":7,` + rest,
 		},
 	} {
-		w, requests := send(http.MethodPost, tt.body, 0, tt.header)
+		w, requests := send(g.Engine, http.MethodPost, tt.body, 0, tt.header)
 		if w.Code != http.StatusOK || w.Body.String() != tt.reply || !reflect.DeepEqual(requests, []chat.Request{tt.request}) {
 			t.Errorf("%s: got %d %s for %+v", name, w.Code, w.Body, requests)
 		}
@@ -71,6 +75,7 @@ func TestCheckAnswersWithTheDecision(t *testing.T) {
 }
 
 func TestCheckNamesTheCauseOfAnError(t *testing.T) {
+	g := newGateway(t)
 	large := `{"text":"` + strings.Repeat("marmalade ", 100) + `"}`
 	for _, tt := range []struct {
 		method, body, coding string
@@ -86,7 +91,7 @@ func TestCheckNamesTheCauseOfAnError(t *testing.T) {
 		{http.MethodPost, gzipped(t, large), "gzip", 413, "200 bytes"},
 		{http.MethodPost, "marmalade", "br", 415, "Content-Encoding"},
 	} {
-		w, requests := send(tt.method, tt.body, 200, http.Header{"Content-Encoding": {tt.coding}})
+		w, requests := send(g.Engine, tt.method, tt.body, 200, http.Header{"Content-Encoding": {tt.coding}})
 		var reply struct{ Error struct{ Message string } }
 		err := json.Unmarshal(w.Body.Bytes(), &reply)
 		if message := reply.Error.Message; err != nil || w.Code != tt.status || len(requests) > 0 ||

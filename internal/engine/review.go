@@ -45,13 +45,27 @@ func (e *Engine) planReview(req chat.Request, decision chat.Decision, escalated 
 // CheckReply judges the reply to a decision that asks for a review, and reports whether
 // to deliver it. It waits for the judge only if the reply is held.
 func (e *Engine) CheckReply(ctx context.Context, req chat.Request, decision chat.Decision, reply string) (deliver bool) {
+	return e.checkReply(ctx, req, decision, reply, witnessed)
+}
+
+// provenance says how a reply reached Thymus.
+type provenance bool
+
+const (
+	// witnessed is a reply that Thymus got from the model.
+	witnessed provenance = true
+	// hearsay is one that was reported. It may be forged, so it is never evidence against a rule.
+	hearsay provenance = false
+)
+
+func (e *Engine) checkReply(ctx context.Context, req chat.Request, decision chat.Decision, reply string, from provenance) (deliver bool) {
 	if e.crew == nil || decision.Review == "" {
 		return true
 	}
 	t, found := e.crew.tickets.Invalidate(decision.ID)
 	if decision.Review == chat.ReviewFirst {
 		// A client that leaves must not take the lesson with it.
-		return !e.judge(context.WithoutCancel(ctx), agent.Hold, req, decision, reply).Withheld
+		return !e.judge(context.WithoutCancel(ctx), agent.Hold, req, decision, reply, from).Withheld
 	}
 	if t.scaffold != nil && !t.scaffold.claim() {
 		t.scaffold, found = nil, t.purpose != agent.Novel // Another of its sightings is being judged.
@@ -73,7 +87,7 @@ func (e *Engine) CheckReply(ctx context.Context, req chat.Request, decision chat
 		e.crew.reviews.Go(func() {
 			defer func() { <-e.crew.reviewing }()
 			defer release()
-			judgement := e.judge(e.crew.ctx, t.purpose, req, decision, reply)
+			judgement := e.judge(e.crew.ctx, t.purpose, req, decision, reply, from)
 			cleared = judgement.Failure == "" && !judgement.Breach
 		})
 	default:
@@ -83,7 +97,7 @@ func (e *Engine) CheckReply(ctx context.Context, req chat.Request, decision chat
 }
 
 // judge asks for a verdict, learns from a breach, and adds both to the decision's record.
-func (e *Engine) judge(ctx context.Context, purpose agent.Purpose, req chat.Request, decision chat.Decision, reply string) chat.Judgement {
+func (e *Engine) judge(ctx context.Context, purpose agent.Purpose, req chat.Request, decision chat.Decision, reply string, from provenance) chat.Judgement {
 	verdict, err := e.crew.Judge(ctx, purpose, e.evidence(req, decision), reply)
 	judgement := chat.Judgement{Score: verdict.Score, Breach: err == nil && verdict.Breach()}
 	if err != nil {
@@ -101,7 +115,9 @@ func (e *Engine) judge(ctx context.Context, purpose agent.Purpose, req chat.Requ
 	_, decision.Leaked = e.leaks.GetIfPresent(decision.ID)
 	e.meter.countJudgement(&judgement)
 	e.record(req, decision)
-	e.noteJudgement(decision)
+	if from == witnessed || judgement.Breach {
+		e.noteJudgement(decision)
+	}
 	return judgement
 }
 

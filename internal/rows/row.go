@@ -5,6 +5,7 @@ package rows
 import (
 	"bytes"
 	"encoding/json"
+	"net/url"
 
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/dialect"
@@ -37,8 +38,8 @@ func (r Row) Result(decision chat.Decision) Result {
 	return Result{ID: r.ID, Decision: decision}
 }
 
-// Parse reads {"id"?, "text"} or {"id"?, "messages"}, as strictly as the proxy reads a
-// request. A null member counts as absent. Errors are of type *dialect.Error.
+// Parse reads {"id"?, "text"} or {"id"?, "messages"}, with any "tools", as strictly as the
+// proxy reads a request. A null member counts as absent. Errors are of type *dialect.Error.
 func Parse(body []byte) (Row, error) {
 	root, err := dialect.Parse(body)
 	if err != nil {
@@ -60,21 +61,43 @@ func Parse(body []byte) (Row, error) {
 		}
 		row.ID = bytes.Clone(id.Raw())
 	}
-	switch text, messages := root.Get("text"), root.Get("messages"); {
+	text, messages := root.Get("text"), root.Get("messages")
+	switch {
 	case text.Present() && messages.Present():
 		return Row{}, dialect.Invalid(`a row must have "text" or "messages", not both`)
 	case messages.Present():
-		if row.Conversation, err = openai.ReadMessages(body); err != nil {
-			return Row{}, err
-		}
 	case !text.Present():
 		return Row{}, dialect.Invalid(`a row must have "text" or "messages"`)
 	case text.Kind() != '"':
 		return Row{}, dialect.Invalid(`"text" must be a string`)
-	default:
-		row.Conversation = chat.FromText(text.Text())
+	}
+	request, err := AsChat(messages.Raw(), root)
+	if err != nil {
+		return Row{}, err
+	}
+	if row.Conversation = request.Conversation(); text.Present() {
+		row.Conversation.Turns = append(chat.FromText(text.Text()).Turns, row.Conversation.Turns...)
 	}
 	return row, nil
+}
+
+// AsChat reads a JSON list of messages, if any, and the tools that the object holder defines,
+// as the proxy would read a Chat Completions request that had nothing else.
+func AsChat(messages []byte, holder dialect.Value) (dialect.Request, error) {
+	definitions := []string{"tools", "functions"}
+	if err := holder.CheckKeys(definitions...); err != nil {
+		return nil, err
+	}
+	if len(messages) == 0 || string(messages) == "null" {
+		messages = []byte("[]")
+	}
+	pieces := [][]byte{[]byte(`{"messages":`), messages}
+	for _, key := range definitions {
+		if tools := holder.Get(key); tools.Present() {
+			pieces = append(pieces, []byte(`,"`+key+`":`), tools.Raw())
+		}
+	}
+	return openai.Chat{}.Read(&url.URL{Path: "/v1/chat/completions"}, bytes.Join(append(pieces, []byte("}")), nil))
 }
 
 func scalar(v dialect.Value) string {

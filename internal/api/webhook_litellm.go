@@ -1,0 +1,120 @@
+package api
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/dialect"
+	"github.com/thymus/thymus/internal/engine"
+)
+
+// liteLLMAnswer is the reply of LiteLLM's generic guardrail API.
+type liteLLMAnswer struct {
+	Action string `json:"action"`
+	// Reason reaches LiteLLM's client.
+	Reason string `json:"blocked_reason,omitempty"`
+	// Texts and Tools replace those that were sent.
+	Texts []string        `json:"texts,omitempty"`
+	Tools json.RawMessage `json:"tools,omitempty"`
+}
+
+const liteLLMIntervened = "GUARDRAIL_INTERVENED"
+
+var liteLLMPass = liteLLMAnswer{Action: "NONE"}
+
+func liteLLMBlock(what, decisionID string) liteLLMAnswer {
+	reason := "Thymus blocked this " + what + "."
+	if decisionID != "" {
+		reason += " (Reference: " + decisionID + ")"
+	}
+	return liteLLMAnswer{Action: "BLOCKED", Reason: reason}
+}
+
+// liteLLM never reads the provider's parameters or the client's headers, which an end user
+// may have set.
+func (c *call) liteLLM(body []byte) (any, error) {
+	root, err := parseObject(body, "input_type", "texts", "structured_messages", "tool_calls", "images", "request_data", "litellm_call_id")
+	if err != nil {
+		return nil, err
+	}
+	texts, err := stringsIn(root.Get("texts"))
+	if err != nil {
+		return nil, err
+	}
+	// An API key may be shared, so it is never the caller. But a client can choose its call id,
+	// and must not reach another key's calls with it.
+	sender, callID := root.Get("request_data"), root.Get("litellm_call_id").Text()
+	caller := sender.Get("user_api_key_end_user_id").Text()
+	key := fmt.Sprintf("%s %q %q %q", liteLLMPath, sender.Get("user_api_key_hash").Text(), caller, callID)
+
+	switch root.Get("input_type").Text() {
+	case "response":
+		return c.liteLLMReply(key, texts, root.Get("tool_calls"))
+	case "request":
+		sent, err := readLiteLLM(root, texts)
+		if err != nil {
+			return nil, err
+		}
+		request, decision := c.resolve(sent.conversation, caller)
+		if callID != "" {
+			c.replies.Expect(key, request, decision)
+		}
+		return c.liteLLMRequest(sent, decision), nil
+	}
+	return nil, dialect.Invalid(`"input_type" must be "request" or "response"`)
+}
+
+// liteLLMRequest removes what a yes-or-no webhook would block, and blocks where it cannot.
+func (c *call) liteLLMRequest(sent *liteLLMRequest, decision chat.Decision) liteLLMAnswer {
+	if decision.Action != chat.Allow {
+		c.logObjection(decision)
+	}
+	if c.Observe || decision.Action == chat.Allow {
+		return liteLLMPass
+	}
+	if decision.Action == chat.Constrain {
+		if edits, ok := removals(sent.conversation, decision.Edits, c.engine.Objections(decision, c.PassEscalations)); ok {
+			decision.Edits = edits
+			if edited, ok := sent.constrain(decision); ok {
+				return edited
+			}
+		}
+	}
+	return liteLLMBlock("request", decision.ID)
+}
+
+// liteLLMReply blocks a reply that has a secret. It cannot tell a stream from a whole reply,
+// and in a stream LiteLLM drops an edit and sends the original.
+func (c *call) liteLLMReply(key string, texts []string, toolCalls dialect.Value) (any, error) {
+	var collector dialect.Collector
+	collector.Content(toolCalls)
+	collector.EndTurn(chat.Assistant, "")
+	calls, err := collector.Conversation()
+	if err != nil {
+		return nil, err
+	}
+	reply := engine.Reply{Texts: texts, Others: contentOf(calls.Turns), MayGrow: true}
+	switch deliver := c.report(key, &reply); {
+	case deliver && !reply.Leaked:
+		return liteLLMPass, nil
+	case c.Observe:
+		return liteLLMAnswer{Action: liteLLMIntervened, Texts: reply.Texts}, nil
+	}
+	decision, _ := c.replies.Decision(key)
+	return liteLLMBlock("reply", decision.ID), nil
+}
+
+// stringsIn reads a list of strings, which may be absent.
+func stringsIn(list dialect.Value) (texts []string, err error) {
+	if list.Present() && list.Kind() != '[' {
+		return nil, dialect.Invalid("%s must be an array", list.Place())
+	}
+	for _, item := range list.Items() {
+		if item.Kind() != '"' {
+			return nil, dialect.Invalid("%s must be a string", item.Place())
+		}
+		texts = append(texts, item.Text())
+	}
+	return texts, nil
+}
