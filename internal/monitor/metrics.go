@@ -5,6 +5,7 @@ package monitor
 import (
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -24,6 +25,7 @@ type Metrics struct {
 	requests, layers, agentFailures *prometheus.CounterVec
 	checks, agents                  *prometheus.HistogramVec
 	state                           *state
+	webhookFailures                 atomic.Int64
 }
 
 // NewMetrics returns metrics with a registry of their own, which follow no engine yet.
@@ -46,6 +48,7 @@ func NewMetrics() *Metrics {
 	}
 	m.registry.MustRegister(m.requests, m.layers, m.agentFailures, m.checks, m.agents, m.state,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.Counter("thymus_webhook_failures_total", "Attempts to deliver an event that failed.", func() float64 { return float64(m.webhookFailures.Load()) })
 	return m
 }
 
