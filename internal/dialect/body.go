@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"math"
 	"net/http"
 	"strings"
 
@@ -66,13 +65,24 @@ func readAll(r io.Reader, size, limit int64) ([]byte, error) {
 		return nil, errOverLimit
 	}
 	// A declared size is only a claim, so it reserves little memory until the bytes come.
-	const maxReserved = 1 << 20
-	buffer := bytes.NewBuffer(make([]byte, 0, min(max(size, 0), maxReserved)+bytes.MinRead))
-	read, err := buffer.ReadFrom(io.LimitReader(r, min(limit, math.MaxInt64-1)+1))
-	if read > limit {
-		return nil, errOverLimit
+	const firstReserved, growth = 256 << 10, 16
+	data := make([]byte, 0, min(max(size, bytes.MinRead), firstReserved)+1)
+	for {
+		n, err := r.Read(data[len(data):cap(data)])
+		data = data[:len(data)+n]
+		switch have := int64(len(data)); {
+		case have > limit:
+			return nil, errOverLimit
+		case errors.Is(err, io.EOF):
+			return data, nil
+		case err != nil:
+			return nil, err
+		case len(data) == cap(data) && have <= size:
+			data = append(make([]byte, 0, min(size, have*growth)+1), data...)
+		case len(data) == cap(data):
+			data = append(make([]byte, 0, min(limit, have*2)+1), data...)
+		}
 	}
-	return buffer.Bytes(), err
 }
 
 func tooLarge(limit int64) *Error {

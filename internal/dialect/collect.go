@@ -20,17 +20,26 @@ type Collector struct {
 	content, meta []origin
 	// parts and embeddedNodes count what has been kept, to bound it.
 	parts, embeddedNodes int
-	err                  error
+	// called maps the id of each tool call so far to the tool's name.
+	called map[string]string
+	bypass string
+	mends  []Splice
+	err    error
 }
 
 type origin struct {
 	Value
 	// brokenJSON marks a string that should hold JSON but does not parse.
 	brokenJSON bool
-	call       bool
+	// call marks a tool call's arguments, and sealed what a signature keeps from being edited.
+	call, sealed bool
+	file         *encodedText
 }
 
 func (o origin) text() string {
+	if o.file != nil {
+		return o.file.text
+	}
 	if o.brokenJSON {
 		return unescapeLoosely(o.Text())
 	}
@@ -64,7 +73,7 @@ func (c *Collector) walk(v Value, strings *[]origin) {
 		}
 	}
 	if c.parts+len(c.content)+len(c.meta) > MaxValues {
-		c.fail(tooManyValues())
+		c.Fail(tooManyValues())
 	}
 }
 
@@ -83,7 +92,7 @@ func (c *Collector) Embedded(v Value) {
 		c.embeddedNodes += len(inner.doc.nodes)
 		c.Content(inner)
 	} else if cause, ok := errors.AsType[*Error](err); ok && cause.Code != codeInvalidJSON {
-		c.fail(Errorf(cause.Status, cause.Code, "in %s: %s", v.Place(), cause.Message))
+		c.Fail(Errorf(cause.Status, cause.Code, "in %s: %s", v.Place(), cause.Message))
 	} else {
 		c.content = append(c.content, origin{Value: v, brokenJSON: true})
 	}
@@ -91,41 +100,51 @@ func (c *Collector) Embedded(v Value) {
 
 // Call reads v, a tool call's arguments, with read, and marks the parts that this adds.
 func (c *Collector) Call(v Value, read func(Value)) {
+	c.mark(func() { read(v) }, func(o *origin) { o.call = true })
+}
+
+// Sealed runs read, and if signature is a string with anything in it, keeps edits out of the
+// parts that this adds: the upstream would reject them.
+func (c *Collector) Sealed(signature Value, read func()) {
+	c.mark(read, func(o *origin) { o.sealed = len(signature.Raw()) > len(`""`) && signature.Kind() == '"' })
+}
+
+func (c *Collector) mark(read func(), set func(*origin)) {
 	content, meta := len(c.content), len(c.meta)
-	read(v)
+	read()
 	for _, added := range [][]origin{c.content[content:], c.meta[meta:]} {
 		for i := range added {
-			added[i].call = true
+			set(&added[i])
 		}
 	}
-}
-
-// Rest covers what a dialect does not know about the object v: it adds the members whose
-// keys are not among the protocol's, and rejects case variants of those that are. If v is
-// not an object, all of it is added.
-func (c *Collector) Rest(v Value, protocol ...string) {
-	if v.Kind() != '{' {
-		c.Content(v)
-	}
-	for key, value := range v.Members() {
-		if !c.Known(key, protocol...) {
-			c.Meta(key)
-			c.Content(value)
-		}
-	}
-}
-
-// Known reports whether key is one of the protocol's keys, and rejects a case variant.
-func (c *Collector) Known(key Value, protocol ...string) bool {
-	known, err := key.among(protocol)
-	c.fail(err)
-	return known
 }
 
 // Opaque notes that v, a thing such as "image", is not inspected.
 func (c *Collector) Opaque(thing string, v Value) {
 	c.conversation.Uninspected = append(c.conversation.Uninspected, thing+" at "+v.Place())
 }
+
+// Bypass is Opaque for a thing that could carry a whole prompt past the check.
+func (c *Collector) Bypass(thing string, v Value) {
+	c.Opaque(thing, v)
+	c.bypass = thing + " at " + v.Place()
+}
+
+// Mend notes a splice that the request needs whatever the decision.
+func (c *Collector) Mend(splice Splice) { c.mends = append(c.mends, splice) }
+
+// Apart makes a Tool turn of anything that read adds. It comes before the turn being gathered.
+func (c *Collector) Apart(tool string, read func()) {
+	content, meta := c.content, c.meta
+	c.content, c.meta = content[len(content):], meta[len(meta):]
+	if read(); c.Gathered() {
+		c.EndTurn(chat.Tool, tool)
+	}
+	c.content, c.meta = content, meta
+}
+
+// Gathered reports whether the turn being gathered has any part.
+func (c *Collector) Gathered() bool { return len(c.content)+len(c.meta) > 0 }
 
 // EndTurn makes a turn of what was added since the last one. A Definition turn with no
 // text is left out.
@@ -154,7 +173,8 @@ func (c *Collector) Conversation() (chat.Conversation, error) {
 	return c.conversation, nil
 }
 
-func (c *Collector) fail(err error) {
+// Fail rejects the request, unless err is nil or an earlier error has done so.
+func (c *Collector) Fail(err error) {
 	if c.err == nil {
 		c.err = err
 	}

@@ -9,18 +9,12 @@ import (
 	"github.com/thymus/thymus/internal/chat"
 )
 
-// Dialect is one vendor's API. Its methods are safe for concurrent use.
+// Dialect is one API that makes a model write. Its methods are safe for concurrent use.
 type Dialect interface {
-	// Route classifies a request by its method and its decoded, cleaned path.
-	Route(method, path string, hasBody bool) Route
 	// Read parses the body of a guarded request. Its errors are of type *Error.
 	Read(target *url.URL, body []byte) (Request, error)
 	// ReadReply adds to reply the text in one JSON reply or one event of a stream.
 	ReadReply(document Value, reply *Reply)
-	// EndsStream reports whether the data of an event, not being JSON, ends its stream.
-	EndsStream(data []byte) bool
-	// KeepAlive is an event that the API's clients ignore in a stream.
-	KeepAlive() string
 	// WriteError answers with err in the API's own shape.
 	WriteError(w http.ResponseWriter, err *Error)
 }
@@ -32,27 +26,32 @@ type Request interface {
 	Caller() string
 	// Streamed reports whether the client expects a stream.
 	Streamed() bool
+	// Bypass names a member through which a prompt could reach the model unread, or is empty.
+	Bypass() string
+	// Mended reports whether the body holds something that Thymus put in an earlier reply and
+	// the upstream would reject. It must then go through Edit, whatever the decision.
+	Mended() bool
 	// Edit returns the body with the decision's edits, instruction and reminder. Every other
 	// value keeps its bytes.
 	Edit(decision chat.Decision) ([]byte, error)
 	// Refuse answers with text, framed as the client expects the model's reply.
 	Refuse(w http.ResponseWriter, decisionID, text string)
+	// KeepAlive is what the client ignores at the start of its stream. It is empty if a refusal
+	// could not follow.
+	KeepAlive() string
 }
 
-// Route is what a dialect knows about a method and path.
-type Route int
+// Chained is a Request whose earlier turns the upstream may hold.
+type Chained interface {
+	Chain() Chain
+}
 
-// The kinds of route.
-const (
-	// Unknown is denied unless the operator allows it.
-	Unknown Route = iota
-	// Passed makes no model write anything, so it goes upstream unread.
-	Passed
-	// Guarded is read and checked.
-	Guarded
-	// Alias is a guarded route under another prefix or spelling. It is denied unless the
-	// operator allows it, and is guarded even then.
-	Alias
-	// Closed could reach a guarded API in a form that cannot be read. It is always denied.
-	Closed
-)
+// Chain says where a request stands in the history that an upstream holds.
+type Chain struct {
+	// Previous is the id of the reply that the request follows, and Place is where it says so.
+	Previous, Place string
+	// Thread is the id of a stored conversation that the request joins.
+	Thread string
+	// Stored reports whether a later request can follow this one.
+	Stored bool
+}

@@ -39,8 +39,12 @@ func Escape(text string) string {
 // Apply returns a copy of data with the splices made, and sorts them. A splice that starts
 // inside an earlier one is dropped.
 func Apply(data []byte, splices []Splice) []byte {
-	slices.SortStableFunc(splices, func(a, b Splice) int { return cmp.Compare(a.Start, b.Start) })
-	out, copied := make([]byte, 0, len(data)), 0
+	slices.SortStableFunc(splices, func(a, b Splice) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
+	size := len(data)
+	for _, s := range splices {
+		size += len(s.With)
+	}
+	out, copied := make([]byte, 0, size), 0
 	for _, s := range splices {
 		if s.Start >= copied {
 			out = append(append(out, data[copied:s.Start]...), s.With...)
@@ -51,7 +55,7 @@ func Apply(data []byte, splices []Splice) []byte {
 }
 
 // Splices turns edits of the conversation, which must be in order and disjoint, into
-// splices of the request.
+// splices of the request. It leaves out those of signed text.
 func (c *Collector) Splices(edits []chat.Edit) ([]Splice, error) {
 	var splices []Splice
 	embedded := map[*document][]Splice{}
@@ -66,7 +70,13 @@ func (c *Collector) Splices(edits []chat.Edit) ([]Splice, error) {
 			return nil, err
 		}
 		edited := c.origins[edits[0].Turn][edits[0].Part]
-		if edited.isKey() {
+		edits = edits[samePart:]
+		switch {
+		case edited.sealed:
+			continue
+		case edited.file != nil:
+			text = edited.file.encode(text)
+		case edited.isKey():
 			text = keys.rename(edited.Value, text)
 		}
 		if splice := SetString(edited.Range(), text); edited.doc.host.doc == nil {
@@ -74,7 +84,6 @@ func (c *Collector) Splices(edits []chat.Edit) ([]Splice, error) {
 		} else {
 			embedded[edited.doc] = append(embedded[edited.doc], splice)
 		}
-		edits = edits[samePart:]
 	}
 	for doc, inner := range embedded {
 		splices = append(splices, SetString(doc.host.Range(), string(Apply(doc.data, inner))))

@@ -38,7 +38,16 @@ type Value struct {
 type Range struct{ Start, End int }
 
 // Kind returns the kind of v, such as '{' or '"', or 0 if v is absent.
-func (v Value) Kind() jsontext.Kind { return jsontext.Value(v.Raw()).Kind() }
+func (v Value) Kind() jsontext.Kind {
+	if v.doc == nil {
+		return 0
+	}
+	first := v.doc.data[v.node().start]
+	if first == '-' || '0' <= first && first <= '9' {
+		return '0'
+	}
+	return jsontext.Kind(first)
+}
 
 // Present reports whether v is neither absent nor null.
 func (v Value) Present() bool { return v.doc != nil && v.Kind() != 'n' }
@@ -128,31 +137,50 @@ func (v Value) Get(name string) Value {
 	return Value{}
 }
 
-// CheckKeys rejects an object with a key that differs from a protocol key only by case.
-// Some servers would read it as that key, and others would not.
-func (v Value) CheckKeys(protocol ...string) error {
-	for key := range v.Members() {
-		if _, err := key.among(protocol); err != nil {
-			return err
+// Sibling is Get on the object that holds v.
+func (v Value) Sibling(name string) Value { return v.parent().Get(name) }
+
+// OneOrMany yields the items of an array, or else v itself if it is present.
+func (v Value) OneOrMany() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		if v.Present() && v.Kind() != '[' {
+			yield(v)
+		}
+		for _, item := range v.Items() {
+			if !yield(item) {
+				return
+			}
 		}
 	}
-	return nil
 }
 
-// among reports whether the key v is one of the protocol keys.
-func (v Value) among(protocol []string) (bool, error) {
-	name := v.Bytes()
-	for _, known := range protocol {
-		if string(name) == known {
-			return true, nil
+// First returns the first item of an array.
+func (v Value) First() Value {
+	if v.Kind() != '[' || v.IsEmpty() {
+		return Value{}
+	}
+	return Value{v.doc, v.at + 1}
+}
+
+// Last returns the last of OneOrMany that fits.
+func (v Value) Last(fits func(Value) bool) (last Value) {
+	for item := range v.OneOrMany() {
+		if fits(item) {
+			last = item
 		}
 	}
-	for _, known := range protocol {
-		if bytes.EqualFold(name, []byte(known)) {
-			return false, Invalid("a key in %s differs from %q only by case", v.parent().Place(), known)
-		}
+	return last
+}
+
+// Is reports whether v is the given string.
+func (v Value) Is(text string) bool { return v.Kind() == '"' && string(v.Bytes()) == text }
+
+// IsEmpty reports whether v is absent, null, or a string, array or object with nothing in it.
+func (v Value) IsEmpty() bool {
+	if kind := v.Kind(); kind == '[' || kind == '{' {
+		return v.node().next == v.at+1
 	}
-	return false, nil
+	return !v.Present() || string(v.Raw()) == `""`
 }
 
 func (v Value) node() *node { return &v.doc.nodes[v.at] }

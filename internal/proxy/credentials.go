@@ -20,6 +20,25 @@ const (
 	googleHeader    = "X-Goog-Api-Key"
 )
 
+// keyHeader returns where an endpoint, which may be nil, expects its key, or "" if APIs share it.
+func keyHeader(r *http.Request, e *endpoint, target *url.URL) string {
+	mayBeAzure := strings.Contains(target.Path, "/openai/")
+	switch {
+	case mayBeAzure && (strings.Contains(target.Path, "/openai/deployments/") || target.Query().Has("api-version")):
+		return azureHeader
+	case e == nil || e.vendor == byOpenAI && r.Method != http.MethodPost && e.kind == passed:
+		return ""
+	case e.vendor == byAnthropic:
+		return anthropicHeader
+	case e.vendor == byGoogle:
+		return googleHeader
+	case mayBeAzure && r.Header.Get(azureHeader) != "":
+		// Others than Azure have such paths, and take only a bearer token.
+		return azureHeader
+	}
+	return bearerHeader
+}
+
 // replaceCredentials drops the client's credentials and puts key in the named header or, with
 // no name, where the client put its own.
 func replaceCredentials(out *http.Request, name, key string) {
@@ -31,9 +50,6 @@ func replaceCredentials(out *http.Request, name, key string) {
 		target := *out.URL
 		target.RawQuery = query
 		out.URL, used = &target, googleHeader
-		if out.RequestURI != "" {
-			out.RequestURI = target.RequestURI()
-		}
 	}
 	for _, header := range []string{bearerHeader, azureHeader, googleHeader, anthropicHeader} {
 		if out.Header.Get(header) != "" {

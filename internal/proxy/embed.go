@@ -8,7 +8,8 @@ import (
 )
 
 // Middleware guards a Go server that itself serves a model API, under any prefix. A request
-// that belongs to no such API reaches next untouched. cfg.Upstream must be empty.
+// that belongs to no such API reaches next untouched.
+// cfg has no Upstream or UpstreamKey.
 func Middleware(engine Engine, cfg Config, next http.Handler) (http.Handler, error) {
 	p, err := newEmbedded(engine, cfg, roundTripFunc(func(r *http.Request) (*http.Response, error) { return call(next, r) }))
 	if err != nil {
@@ -30,7 +31,8 @@ func Middleware(engine Engine, cfg Config, next http.Handler) (http.Handler, err
 
 // RoundTripper guards a Go client's calls to a model API, at any host and under any prefix. A
 // request that belongs to no such API reaches next untouched. A nil next stands for
-// http.DefaultTransport. cfg.Upstream must be empty.
+// http.DefaultTransport.
+// cfg has no Upstream or UpstreamKey.
 func RoundTripper(engine Engine, cfg Config, next http.RoundTripper) (http.RoundTripper, error) {
 	if next == nil {
 		next = http.DefaultTransport
@@ -45,6 +47,9 @@ func RoundTripper(engine Engine, cfg Config, next http.RoundTripper) (http.Round
 func newEmbedded(engine Engine, cfg Config, next http.RoundTripper) (*proxy, error) {
 	if cfg.Upstream != "" {
 		return nil, errors.New("a middleware or RoundTripper takes no upstream: each request keeps its own address")
+	}
+	if cfg.UpstreamKey != "" {
+		return nil, errors.New("a middleware or RoundTripper takes no upstream key: it would go to any host that is called")
 	}
 	p, err := newProxy(engine, cfg)
 	if err == nil {
@@ -80,11 +85,6 @@ func (p *proxy) roundTrip(r *http.Request) (*http.Response, error) {
 	default:
 	}
 	return reply, err
-}
-
-func (x *exchange) findEmbedded() (ours bool, err error) {
-	x.route, ours, err = x.routes.findEmbedded(x.r)
-	return ours, err
 }
 
 type roundTripFunc func(*http.Request) (*http.Response, error)

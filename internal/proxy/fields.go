@@ -11,8 +11,8 @@ import (
 // fields tracks the running texts of a reply: each choice's content, reasoning, and so on.
 type fields struct {
 	byKey map[fieldKey]*field
-	// contents has the Content field of each choice.
-	contents map[int]*field
+	// returning has each choice's fields whose text the engine has yet to get.
+	returning map[int][]*field
 	// unsettled lists the fields that end in what could be the start of a secret.
 	unsettled []*field
 	events    int
@@ -32,21 +32,21 @@ type field struct {
 	written, lastEvent int
 	// left is the size that the text had when the model last moved on from it.
 	left int
-	// content is what has been released of a Content field, and relayed its size when the
-	// engine last got it.
-	content strings.Builder
-	relayed int
+	// text is what has been released of a field that returns. Its last block, number block,
+	// starts at blockStart. listed says that the field is among the returning ones.
+	text              strings.Builder
+	block, blockStart int
+	listed            bool
 }
 
 // write adds the text of one event, and returns its pieces, valid until the next call.
-// With no secrets to look for, it keeps only content, unless everyKind is set.
-func (fs *fields) write(secrets *redact.Secrets, reply *dialect.Reply, everyKind bool) []piece {
+func (fs *fields) write(secrets *redact.Secrets, reply *dialect.Reply) []piece {
 	fs.events++
 	fs.pieces = fs.pieces[:0]
 	for _, p := range reply.Pieces {
 		switch {
-		case p.Text == "" || secrets.Empty() && !everyKind && p.Kind != dialect.Content:
-		case p.Kind == dialect.Whole:
+		case p.Text == "":
+		case !p.Kind.Runs():
 			fs.pieces = append(fs.pieces, piece{Piece: p})
 		default:
 			f := fs.fieldOf(secrets, p)
@@ -72,13 +72,10 @@ func (fs *fields) fieldOf(secrets *redact.Secrets, p dialect.Piece) *field {
 		return f
 	}
 	if fs.byKey == nil {
-		fs.byKey, fs.contents = map[fieldKey]*field{}, map[int]*field{}
+		fs.byKey, fs.returning = map[fieldKey]*field{}, map[int][]*field{}
 	}
 	f := &field{choice: p.Choice, kind: p.Kind, stream: secrets.Stream()}
 	fs.byKey[key] = f
-	if p.Kind == dialect.Content {
-		fs.contents[p.Choice] = f
-	}
 	return f
 }
 
@@ -87,24 +84,60 @@ func (fs *fields) fieldOf(secrets *redact.Secrets, p dialect.Piece) *field {
 // hold up the whole answer. Should f resume, the rest of the secret is still withheld.
 func (f *field) isFollowedBy(p piece) bool {
 	return p.Choice == f.choice &&
-		(p.Kind == dialect.Content && f.kind == dialect.Aside || p.Kind == dialect.Arguments && f.kind != dialect.Arguments)
+		(p.Kind == dialect.Answer && (f.kind == dialect.Aside || f.kind == dialect.Reasoning) ||
+			p.Kind == dialect.Input && f.kind != dialect.Input)
 }
 
 func (f *field) safeUpTo(offset int) bool { return offset <= max(f.left, f.stream.Settled()) }
 
-// release returns the field's oldest unreleased piece as the client may see it.
-func (f *field) release(text string) (string, bool) {
-	text, found := f.stream.Release(text)
-	if f.kind == dialect.Content && f.content.Len() < maxHeld {
-		f.content.WriteString(text)
+// release returns a field's oldest unreleased piece as the client may see it. If that starts a
+// block, it hands over the one before.
+func (fs *fields) release(p *piece, relayed func(string)) (string, bool) {
+	f := p.field
+	text, found := f.stream.Release(p.Text)
+	if !f.kind.Returns() || f.text.Len() >= maxHeld {
+		return text, found
+	}
+	if p.Block != f.block || p.Block == dialect.OwnBlock {
+		f.relayBlock(relayed)
+		f.block, f.blockStart = p.Block, f.text.Len()
+	}
+	if f.text.WriteString(text); !f.listed {
+		f.listed, fs.returning[f.choice] = true, append(fs.returning[f.choice], f)
 	}
 	return text, found
 }
 
-// relay hands over the content so far, unless that has been done.
-func (f *field) relay(relayed func(string)) {
-	if f.content.Len() > f.relayed {
-		f.relayed = f.content.Len()
-		relayed(f.content.String())
+// relay hands over the new text of a choice: each field's last block, and all its blocks joined.
+func (fs *fields) relay(choice int, relayed func(string)) {
+	for _, f := range fs.returning[choice] {
+		if f.relayBlock(relayed); f.blockStart > 0 && f.kind != dialect.Input {
+			relayed(f.text.String())
+		}
+		f.listed = false
+	}
+	delete(fs.returning, choice)
+}
+
+func (f *field) relayBlock(relayed func(string)) {
+	block := f.text.String()[f.blockStart:]
+	if f.kind != dialect.Input {
+		if block != "" {
+			relayed(block)
+		}
+		return
+	}
+	arguments := dialect.Reply{Pieces: []dialect.Piece{{Text: block}}}
+	if strings.HasPrefix(block, "{") {
+		// A request's reader decodes these arguments, and sees each string on its own.
+		root, _ := dialect.Parse([]byte(block)) // What does not parse has no strings.
+		arguments.AddInput(root, 0)
+	}
+	for _, p := range arguments.Pieces {
+		// Names and keywords would only crowd replies out of the engine's memory.
+		const shortest = 32
+		if len(p.Text) >= shortest {
+			relayed(p.Text)
+		}
 	}
 }

@@ -13,14 +13,18 @@ import (
 type filter struct {
 	api     dialect.Dialect
 	secrets *redact.Secrets
-	// leaked is called at the first secret, and relayed with each choice's content. Both
-	// come before the event that prompts them is released.
+	// leaked is called at the first secret, and relayed with each text that can come back in
+	// an assistant turn. Both come before the event that prompts them is released.
 	leaked  func()
 	relayed func(content string)
 	// transcript and ended may be nil. ended is called before the last event is taken, and
 	// again if more comes after that.
 	transcript *transcript
 	ended      func()
+	// named, which may be nil, gets the id by which a later request can name the reply.
+	named func(id string)
+	// mayBeArray allows a stream to be one JSON array.
+	mayBeArray bool
 
 	fields  fields
 	scratch dialect.Reply
@@ -29,7 +33,8 @@ type filter struct {
 	held  int
 	// released is the output not yet taken.
 	released []byte
-	withheld bool
+	// withheld says that a secret has been, and hasLeaked that the model wrote it.
+	withheld, hasLeaked bool
 	// unreadable says that the reply has text outside any JSON, which the transcript lacks.
 	unreadable bool
 }
@@ -77,9 +82,15 @@ func (f *filter) addUnread(raw []byte) {
 // addJSON is add for an event whose JSON is root.
 func (f *filter) addJSON(e event, root dialect.Value) {
 	f.scratch.Reset()
+	f.scratch.OnlyTurn = f.secrets.Empty() && f.transcript == nil
 	f.api.ReadReply(root, &f.scratch)
-	e.pieces, e.finished = f.fields.write(f.secrets, &f.scratch, f.transcript != nil), f.scratch.Finished
-	f.add(e)
+	if f.scratch.ID != "" && f.named != nil {
+		f.named(f.scratch.ID)
+	}
+	e.pieces, e.finished = f.fields.write(f.secrets, &f.scratch), f.scratch.Finished
+	if f.add(e); f.scratch.Ended {
+		f.end()
+	}
 }
 
 // add takes the next event. It copies the event's slices if it has to keep them.
@@ -110,8 +121,8 @@ func (f *filter) end() {
 		f.release(&f.queue[i])
 	}
 	f.queue, f.held = nil, 0
-	for _, field := range f.fields.contents {
-		field.relay(f.relayed)
+	for choice := range f.fields.returning {
+		f.fields.relay(choice, f.relayed)
 	}
 	if f.ended != nil {
 		f.ended()
@@ -140,7 +151,7 @@ func (f *filter) release(e *event) {
 		p := &e.pieces[i]
 		text, found := "", false
 		if p.field != nil {
-			text, found = p.field.release(p.Text)
+			text, found = f.fields.release(p, f.relayed)
 		} else {
 			text, found = f.secrets.Replace(p.Text)
 		}
@@ -148,26 +159,27 @@ func (f *filter) release(e *event) {
 		if found && p.Kind != dialect.Echo {
 			splices = append(splices, dialect.SetString(p.At, text))
 		}
-		if found && p.Copy != (dialect.Range{}) {
-			splices = append(splices, dialect.Splice{Range: p.Copy, With: []byte("null")})
+		if found && p.Copy.With != nil {
+			splices = append(splices, p.Copy)
+		}
+		if found && p.Kind != dialect.Quote {
+			f.noteLeak()
 		}
 	}
 	if len(splices) == 0 {
 		f.released = append(f.released, e.raw...)
 	} else {
-		f.noteLeak()
+		f.withheld = true
 		f.released = e.appendEdited(f.released, splices)
 	}
 	for _, choice := range e.finished {
-		if field := f.fields.contents[choice]; field != nil {
-			field.relay(f.relayed)
-		}
+		f.fields.relay(choice, f.relayed)
 	}
 }
 
 func (f *filter) noteLeak() {
-	if !f.withheld {
-		f.withheld = true
+	if f.withheld = true; !f.hasLeaked {
+		f.hasLeaked = true
 		f.leaked()
 	}
 }

@@ -17,9 +17,27 @@ type framer struct {
 	afterCR bool
 	// lines is an event whose JSON runs over several data lines, and joined is that JSON.
 	lines, joined []byte
+	// begun is set by the first byte that is not white space, and array if that opens one.
+	begun bool
+	array *arrayFramer
 }
 
 func (fr *framer) write(p []byte) {
+	if !fr.begun && fr.filter.mayBeArray {
+		text := bytes.TrimLeft(p, " \t\r\n")
+		fr.writeLines(p[:len(p)-len(text)])
+		if p, fr.begun = text, len(text) > 0; fr.begun && text[0] == '[' {
+			fr.array, fr.partial = &arrayFramer{partial: fr.partial}, nil
+		}
+	}
+	if fr.array != nil {
+		fr.writeArray(p)
+	} else {
+		fr.writeLines(p)
+	}
+}
+
+func (fr *framer) writeLines(p []byte) {
 	for {
 		end := slices.IndexFunc(p, func(b byte) bool { return b == '\n' || b == '\r' }) + 1
 		if end == 0 {
@@ -41,12 +59,21 @@ func (fr *framer) end() {
 	if len(fr.partial) > 0 {
 		fr.line(fr.partial)
 	}
+	if fr.array != nil {
+		fr.between(fr.array.partial)
+	}
 	fr.endLines()
 	fr.filter.end()
 }
 
 // held returns how many bytes are waiting, here and in the filter.
-func (fr *framer) held() int { return len(fr.partial) + len(fr.lines) + fr.filter.held }
+func (fr *framer) held() int {
+	held := len(fr.partial) + len(fr.lines) + fr.filter.held
+	if fr.array != nil {
+		held += len(fr.array.partial)
+	}
+	return held
+}
 
 func (fr *framer) line(line []byte) {
 	restOfCRLF := fr.afterCR && line[0] == '\n'
@@ -64,7 +91,7 @@ func (fr *framer) line(line []byte) {
 	case len(body) == 0:
 		fr.endLines()
 		fr.filter.add(event{raw: line})
-	case isData && fr.filter.api.EndsStream(data):
+	case isData && string(data) == "[DONE]":
 		fr.filter.end()
 		fr.filter.add(event{raw: line})
 	case isFraming(data, isData):

@@ -31,17 +31,17 @@ type heldReply struct {
 	// raw is as it came, and filtered is decompressed, with secrets withheld.
 	raw, filtered []byte
 	withheld      bool
-	// contents has the content of each choice.
+	// contents has the texts that can come back in an assistant turn.
 	contents []string
 	// objection says why the reply may not be delivered, and is empty if it may.
 	objection string
 }
 
 // hold delivers a successful reply only once the judge has cleared it, and refuses otherwise.
-func (x *exchange) hold(client *replyWriter, body io.Reader, isSSE bool) error {
+func (x *exchange) hold(client *replyWriter, body io.Reader, stream bool) error {
 	coding := dialect.ContentCoding(client.reply.Header)
 	stop := func() {}
-	if isSSE && x.streamed {
+	if stream && x.streamed && x.wire.KeepAlive() != "" {
 		stop = x.keepAlive(client)
 	}
 	held, err := x.judge(body, coding, client.reply.ContentLength)
@@ -71,7 +71,7 @@ func (x *exchange) hold(client *replyWriter, body io.Reader, isSSE bool) error {
 // judge reads a reply to its end and asks the engine about it. It fails if the upstream
 // breaks off or the client leaves.
 func (x *exchange) judge(body io.Reader, coding string, size int64) (held heldReply, err error) {
-	f := &filter{api: x.api, secrets: x.Secrets, leaked: x.leaked, transcript: new(transcript)}
+	f := &filter{api: x.route.api, named: x.named, secrets: x.Secrets, leaked: x.leaked, transcript: new(transcript)}
 	f.relayed = func(content string) { held.contents = append(held.contents, content) }
 	if held.raw, err = readHeld(body, size); err != nil && !errors.Is(err, errReplyTooLarge) {
 		// Nothing is delivered, but a secret in the part that came is still a leak.
@@ -107,7 +107,7 @@ func (x *exchange) keepAlive(client *replyWriter) (stop func()) {
 				return
 			case <-ticker.C:
 				dropBodyHeaders(client.reply.Header)
-				if client.send([]byte(x.api.KeepAlive())) != nil {
+				if client.send([]byte(x.wire.KeepAlive())) != nil {
 					return
 				}
 			}

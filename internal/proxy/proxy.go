@@ -14,7 +14,6 @@ import (
 
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/dialect"
-	"github.com/thymus/thymus/internal/dialect/openai"
 	"github.com/thymus/thymus/internal/redact"
 )
 
@@ -27,8 +26,8 @@ type Engine interface {
 	// for the judge. For ReviewAfter it comes before the client can have seen the reply's
 	// end, and must return at once.
 	CheckReply(ctx context.Context, req chat.Request, decision chat.Decision, reply string) (deliver bool)
-	// Relayed gets the whole content of each choice as the client gets it, before the client
-	// can have seen the reply's end, so that it is trusted when it returns as a turn.
+	// Relayed gets each answer, reasoning and tool argument as the client gets it, before the
+	// client can have seen the reply's end, so that it is trusted when it returns in a turn.
 	Relayed(reply string)
 	// ReportLeak stores an incident durably. It is called once for an exchange whose reply
 	// held a secret, before that reply ends, and also if the client has left.
@@ -55,7 +54,7 @@ type Config struct {
 	// Observe reports decisions in headers but enforces none, and holds no reply. Secrets are still withheld.
 	Observe bool
 	// AllowRoutes opens routes that are not guarded: "/v1/files", "POST /v1/audio/speech"
-	// or "/v1/files/*".
+	// or "/v1/files/*". On a guarded route it admits token ids and templates, which cannot be read.
 	AllowRoutes []string
 	// Refusal is the text of a refusal. The decision's id replaces "{decision}", or is
 	// appended if that is absent.
@@ -78,7 +77,7 @@ type Config struct {
 type proxy struct {
 	Config
 	engine    Engine
-	api       dialect.Dialect
+	chains    chains
 	routes    *router
 	transport http.RoundTripper
 	// embedded marks a proxy inside a Go server or client, whose requests keep their address.
@@ -97,8 +96,7 @@ func New(engine Engine, cfg Config) (http.Handler, error) {
 }
 
 func newProxy(engine Engine, cfg Config) (*proxy, error) {
-	api := openai.Chat{}
-	routes, err := newRouter(api, cfg.Upstream, cfg.AllowRoutes)
+	routes, err := newRouter(cfg.Upstream, cfg.AllowRoutes)
 	if cfg.MaxBody < 0 {
 		err = errors.Join(err, errors.New("the body limit is negative"))
 	}
@@ -121,7 +119,7 @@ func newProxy(engine Engine, cfg Config) (*proxy, error) {
 	if cfg.Refusal = cmp.Or(cfg.Refusal, DefaultRefusal); !strings.Contains(cfg.Refusal, decisionPlaceholder) {
 		cfg.Refusal += " (Reference: " + decisionPlaceholder + ")"
 	}
-	return &proxy{Config: cfg, engine: engine, api: api, routes: routes}, nil
+	return &proxy{Config: cfg, engine: engine, routes: routes}, nil
 }
 
 // exchange is one request and its reply.
@@ -133,11 +131,16 @@ type exchange struct {
 	// broken is why the upstream call failed, in the transport's own words.
 	broken error
 	// The rest is set for guarded routes only.
-	request     chat.Request
-	wire        dialect.Request
-	decision    chat.Decision
-	streamed    bool
-	constrained bool
+	request  chat.Request
+	wire     dialect.Request
+	decision chat.Decision
+	streamed bool
+	// rewritten says that the body that goes upstream is not the client's bytes.
+	constrained, rewritten bool
+	// The request follows the link earlier, whose turns are the first recalled of its own.
+	chain    dialect.Chain
+	earlier  *link
+	recalled int
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -151,13 +154,13 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // Refuse answers with err, in the shape of the API that the request's path belongs to. Headers
 // that the caller has set, such as Retry-After, stay.
-func Refuse(w http.ResponseWriter, _ *http.Request, err *dialect.Error) {
-	openai.Chat{}.WriteError(w, err)
+func Refuse(w http.ResponseWriter, r *http.Request, err *dialect.Error) {
+	guessDialect(r).WriteError(w, err)
 }
 
 // serve returns an error only if it has sent nothing.
 func (x *exchange) serve() error {
-	if x.route.kind == dialect.Guarded {
+	if x.route.kind == guarded {
 		return x.guard()
 	}
 	body, err := dialect.ReadAll(x.r.Body, x.r.ContentLength, x.MaxBody)
@@ -180,5 +183,5 @@ func (x *exchange) fail(err error) {
 	if public.Status == http.StatusInternalServerError || public.Status == http.StatusServiceUnavailable {
 		x.w.Header().Set("X-Should-Retry", "false")
 	}
-	x.api.WriteError(x.w, public)
+	x.route.api.WriteError(x.w, public)
 }

@@ -145,7 +145,7 @@ func TestBadInputNeverGoesUpstream(t *testing.T) {
 		{body: hello, headers: []string{"Content-Encoding", "br"}, status: 415, code: "unsupported_encoding"},
 		{route: "POST /v1/embeddings", body: large, status: 413, code: "body_too_large"},
 		{route: "GET /v1/models", headers: []string{"Connection", "Upgrade", "Upgrade", "websocket"}, status: 400, code: "upgrade_denied"},
-		{route: "POST /v1/responses", body: hello, status: 403, code: "route_denied"},
+		{route: "POST /v1/threads", body: hello, status: 403, code: "route_denied"},
 	}
 	r := newRig(t, Config{MaxBody: 1000}, answers(200, "{}"))
 	for _, tt := range tests {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/dialect"
+	"github.com/thymus/thymus/internal/dialect/gemini"
 )
 
 // maxHeld limits how much of one reply is kept in memory to be read.
@@ -20,29 +21,31 @@ var errReplyTooLarge = badGateway("the upstream's reply is too large to check fo
 // relay passes the body of the upstream's reply to the client.
 func (x *exchange) relay(client *replyWriter, body io.Reader) error {
 	reply := client.reply
-	guarded, succeeded := x.route.kind == dialect.Guarded, reply.StatusCode/100 == 2
+	written, succeeded := x.route.kind >= fetched, reply.StatusCode/100 == 2
 	held := x.decision.Review == chat.ReviewFirst
-	if guarded && reply.StatusCode/100 == 3 && (x.constrained || held || !x.Secrets.Empty()) {
+	if written && reply.StatusCode/100 == 3 && (x.constrained || held || !x.Secrets.Empty()) {
 		return badGateway("the upstream redirects to where the client would be unguarded; give --upstream the final URL")
 	}
 	media, _, _ := strings.Cut(strings.ToLower(reply.Header.Get("Content-Type")), ";")
 	media = strings.TrimSpace(media)
-	if held && succeeded {
-		return x.hold(client, body, media == "text/event-stream")
-	}
+	_, isGemini := x.route.api.(gemini.Generate)
+	// Without "alt=sse", Gemini streams one JSON array.
 	stream := media == "text/event-stream" || media == "application/x-ndjson" ||
-		x.streamed && succeeded && media != "application/json"
+		x.streamed && succeeded && (media != "application/json" || isGemini)
+	if held && succeeded {
+		return x.hold(client, body, stream)
+	}
 	coding := dialect.ContentCoding(reply.Header)
 
-	f := &filter{api: x.api, secrets: x.Secrets, leaked: x.leaked, relayed: func(string) {}}
-	if guarded && succeeded {
-		f.relayed = x.engine.Relayed
+	f := &filter{api: x.route.api, secrets: x.Secrets, leaked: x.leaked, relayed: func(string) {}, mayBeArray: isGemini}
+	if written && succeeded {
+		f.relayed, f.named = x.engine.Relayed, x.named
 	}
 	if x.decision.Review != "" && succeeded {
 		f.transcript = new(transcript)
 		f.ended = sync.OnceFunc(func() { x.review(f.transcript.String()) })
 	}
-	mayLeak := guarded || !succeeded || x.route.kind != dialect.Passed && isText(media)
+	mayLeak := written || !succeeded || x.route.kind != passed && isText(media)
 	if !x.Secrets.Empty() && mayLeak && reply.Body != http.NoBody {
 		if !dialect.CanDecompress(coding) {
 			return badGateway("the upstream's reply has a Content-Encoding that cannot be checked for secrets")
@@ -58,11 +61,11 @@ func (x *exchange) relay(client *replyWriter, body io.Reader) error {
 			return err
 		}
 	}
-	t := &tap{upstream: body, client: client, document: guarded && succeeded && !stream}
+	t := &tap{upstream: body, client: client, document: written && succeeded && !stream}
 	// A reply that cannot be read still passes. It is only not trusted when it returns.
 	if t.document {
 		_, _, _ = readDocument(f, coding, t, reply.ContentLength)
-	} else if guarded && succeeded {
+	} else if written && succeeded {
 		_ = readStream(f, coding, t, func([]byte) error { return nil })
 	}
 	return t.finish()

@@ -94,12 +94,12 @@ func TestSecretsOnUnguardedRoutes(t *testing.T) {
 		upstream http.HandlerFunc
 		want     string
 	}{
-		{"POST /v1/responses", answers(200, leak), withheld},
-		{"POST /v1/responses", answers(200, leak, "Content-Type", "audio/mpeg"), leak},
+		{"POST /v1/threads", answers(200, leak), withheld},
+		{"POST /v1/threads", answers(200, leak, "Content-Type", "audio/mpeg"), leak},
 		{"POST /v1/embeddings", answers(200, leak), leak},
 		{"POST /v1/embeddings", answers(400, leak), withheld},
 	} {
-		r := newRig(t, Config{Secrets: swordfish(t), AllowRoutes: []string{"/v1/responses"}}, tt.upstream)
+		r := newRig(t, Config{Secrets: swordfish(t), AllowRoutes: []string{"/v1/threads"}}, tt.upstream)
 		_, body := r.do(tt.route, "{}")
 		equal(t, tt.route, body, tt.want)
 		equalLists(t, "leaks", r.engine.leaks.all())

@@ -19,16 +19,17 @@ const version = "/v1"
 
 // router decides which requests may go upstream, and to what address.
 type router struct {
-	api dialect.Dialect
 	// upstream is nil if there is none. Its path is clean and not empty.
 	upstream *url.URL
 	allowed  []allowance
 }
 
-// route is where one request goes. Its kind is Guarded, Passed, or Unknown if the operator
-// allowed it.
+// route is where one request goes.
 type route struct {
-	kind dialect.Route
+	kind treatment
+	api  dialect.Dialect
+	// allowed says that the operator opened the route.
+	allowed bool
 	// path is decoded and cleaned, and safe to log.
 	path   string
 	target *url.URL
@@ -43,9 +44,9 @@ type allowance struct {
 	subtree      bool
 }
 
-func newRouter(api dialect.Dialect, upstream string, allowRoutes []string) (*router, error) {
+func newRouter(upstream string, allowRoutes []string) (*router, error) {
 	base, err := ParseUpstream(upstream)
-	rt := &router{api: api, upstream: base}
+	rt := &router{upstream: base}
 	for _, text := range allowRoutes {
 		allowed, mistake := parseAllowance(text)
 		allowed.path = rt.withoutBase(allowed.path)
@@ -68,8 +69,10 @@ func ParseUpstream(text string) (*url.URL, error) {
 		return nil, errors.New("--upstream must not hold a user name or password: the client's own credentials are passed on")
 	}
 	base := cmp.Or(strings.TrimSuffix(path.Clean("/"+u.Path), "/"), version)
-	if strings.HasSuffix(base, "/chat/completions") {
-		return nil, errors.New("--upstream is a base URL: leave out /chat/completions")
+	for _, suffix := range []string{"/chat/completions", "/v1/completions", "/v1/responses", "/v1/messages", "/api/chat", "/api/generate"} {
+		if strings.HasSuffix(base, suffix) {
+			return nil, errors.New("--upstream is a base URL: leave out " + suffix)
+		}
 	}
 	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: base, RawQuery: u.RawQuery}, nil
 }
@@ -91,51 +94,85 @@ func parseAllowance(text string) (allowance, error) {
 	return a, nil
 }
 
+var errUpgrade = dialect.Errorf(http.StatusBadRequest, "upgrade_denied", "an upgraded connection, such as a WebSocket, cannot be guarded")
+
+// find returns a route that has its api even with an error.
 func (rt *router) find(r *http.Request) (route, error) {
-	if r.Method == http.MethodConnect || wantsUpgrade(r.Header) {
-		return route{}, dialect.Errorf(http.StatusBadRequest, "upgrade_denied", "an upgraded connection, such as a WebSocket, cannot be guarded")
-	}
-	if isAmbiguous(r.URL.Path) {
-		return route{}, dialect.Errorf(http.StatusBadRequest, "invalid_path", "the path holds a character that servers read in different ways")
-	}
-	clean := rt.withoutBase(path.Clean("/" + r.URL.Path))
-	kind := rt.api.Route(r.Method, clean, r.ContentLength != 0)
+	given := path.Clean("/" + r.URL.Path)
+	clean := rt.withoutBase(given)
 	// A client whose base URL lacks the version leaves it out of every path.
 	versioned := clean
 	if !isWithin(clean, version) {
 		versioned = version + clean
 	}
+	found := route{path: given, allowed: rt.allows(r.Method, clean) || rt.allows(r.Method, versioned)}
+	e, hasBase := rt.endpoint(r, given)
+	if e != nil {
+		found.kind, found.api = e.kind, e.api
+	}
+	if e == nil || e.kind == passed && e.vendor == byOpenAI {
+		found.api = guessDialect(r)
+	}
+	var place string
 	switch {
-	case kind == dialect.Guarded || kind == dialect.Passed:
-		clean = versioned
-	case kind == dialect.Closed:
-		return route{}, denied("%s %.200s could reach the model unguarded, so not even --allow-route opens it", r.Method, clean)
+	case r.Method == http.MethodConnect || wantsUpgrade(r.Header):
+		return found, errUpgrade
+	case isAmbiguous(r.URL.Path):
+		return found, dialect.Errorf(http.StatusBadRequest, "invalid_path", "the path holds a character that servers read in different ways")
+	case isClosed(r, fold(given)):
+		return found, closed(r.Method, given)
+	case e == nil && !found.allowed:
+		return found, denied(`%[1]s %.200[2]s is not guarded; to open it, start Thymus with --allow-route "%[1]s %.200[2]s"`, r.Method, clean)
+	case rt.upstream == nil:
+		return found, dialect.Errorf(http.StatusServiceUnavailable, "no_upstream", "there is no model API to forward to; start Thymus with --upstream URL")
+	case hasBase:
+		place = given
+	case e != nil:
+		place = rt.place(given, e.baseHasVersion(r, given))
+	case isWithin(given, version) && speaker(r) != byOpenAI:
+		place = rt.place(given, false)
 	case rt.allows(r.Method, clean):
-	case rt.allows(r.Method, versioned):
-		clean = versioned
+		place = rt.place(clean, isWithin(clean, version))
 	default:
-		return route{}, denied(`%[1]s %.200[2]s is not guarded; to open it, start Thymus with --allow-route "%[1]s %.200[2]s"`, r.Method, clean)
+		place = rt.place(versioned, true)
 	}
-	if kind == dialect.Alias {
-		kind = dialect.Guarded
+	if e == nil {
+		if alias := findAlias(r, fold(place)); alias != nil {
+			found.kind, found.api = guarded, alias.api
+		}
 	}
-	if rt.upstream == nil {
-		return route{}, dialect.Errorf(http.StatusServiceUnavailable, "no_upstream", "there is no model API to forward to; start Thymus with --upstream URL")
-	}
-	return route{kind: kind, path: clean, target: rt.target(clean, r.URL.RawQuery)}, nil
+	found.target = rt.target(place, r.URL.RawQuery)
+	found.keyHeader = keyHeader(r, e, found.target)
+	return found, nil
 }
 
-// findEmbedded is find for a request that keeps its address. It reports false for one that
-// belongs to no model API.
-func (rt *router) findEmbedded(r *http.Request) (route, bool, error) {
-	clean := path.Clean("/" + r.URL.Path)
-	switch rt.api.Route(r.Method, clean, r.ContentLength != 0) {
-	case dialect.Guarded, dialect.Alias:
-		return route{kind: dialect.Guarded, path: clean}, true, nil
-	case dialect.Closed:
-		return route{}, true, denied("%s %.200s could reach the model unguarded", r.Method, clean)
+// endpoint finds a path's endpoint, and reports whether the path has the upstream's base before
+// it: the client then changed only the host in its base URL.
+func (rt *router) endpoint(r *http.Request, clean string) (e *endpoint, hasBase bool) {
+	if rt.upstream != nil && rt.upstream.Path != version {
+		for _, base := range []string{rt.upstream.Path, strings.TrimSuffix(rt.upstream.Path, version)} {
+			if !isWithin(clean, base) {
+				continue
+			}
+			if e := findEndpoint(r, cmp.Or(clean[len(base):], "/")); e != nil {
+				return e, true
+			}
+		}
 	}
-	return route{}, false, nil
+	return findEndpoint(r, clean), false
+}
+
+// baseHasVersion reports whether the request's SDK keeps the API's version in its base URL.
+func (e *endpoint) baseHasVersion(r *http.Request, clean string) bool {
+	if e.vendor == byGoogle {
+		return !strings.HasPrefix(clean, version)
+	}
+	// Anthropic and Google list their models at OpenAI's path.
+	return e.vendor == byOpenAI && (e.kind != passed || speaker(r) == byOpenAI || !isWithin(clean, version))
+}
+
+func closed(method, clean string) error {
+	return denied("%s %.200s could reach the model unguarded, so not even --allow-route opens it", method, clean)
 }
 
 func denied(format string, args ...any) error {
@@ -169,14 +206,23 @@ func isWithin(clean, root string) bool {
 	return ok && (rest == "" || rest[0] == '/' || root == "/")
 }
 
-// target puts a versioned path under the upstream's base, and another beside its version.
-func (rt *router) target(clean, query string) *url.URL {
-	target := *rt.upstream
-	if isWithin(clean, version) {
-		target.Path += clean[len(version):]
-	} else {
-		target.Path = strings.TrimSuffix(target.Path, version) + clean
+// place returns a path's address at the upstream. For an API whose base URL has the version, that
+// is under the base. For another it is beside the base's version.
+func (rt *router) place(clean string, baseHasVersion bool) string {
+	if baseHasVersion && isWithin(clean, version) {
+		return rt.upstream.Path + clean[len(version):]
 	}
+	if baseHasVersion {
+		return rt.upstream.Path + clean
+	}
+	// Some SDKs keep the "/api", "/v1beta" or "/openai" in their base URL.
+	first, _, _ := strings.Cut(clean[1:], "/")
+	return strings.TrimSuffix(strings.TrimSuffix(rt.upstream.Path, version), "/"+first) + clean
+}
+
+func (rt *router) target(path, query string) *url.URL {
+	target := *rt.upstream
+	target.Path = path
 	if target.RawQuery != "" && query != "" {
 		target.RawQuery += "&"
 	}

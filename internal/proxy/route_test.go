@@ -6,9 +6,6 @@ import (
 	"path"
 	"strings"
 	"testing"
-
-	"github.com/thymus/thymus/internal/dialect"
-	"github.com/thymus/thymus/internal/dialect/openai"
 )
 
 func TestRoutes(t *testing.T) {
@@ -74,7 +71,7 @@ func TestRoutes(t *testing.T) {
 }
 
 func FuzzNoRouteGoesRoundTheGuard(f *testing.F) {
-	rt, err := newRouter(openai.Chat{}, "http://model.test/openai/v1", []string{"/*"})
+	rt, err := newRouter("http://model.test/openai/v1", []string{"/*"})
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -88,7 +85,7 @@ func FuzzNoRouteGoesRoundTheGuard(f *testing.F) {
 		}
 		equal(t, "host", found.target.Host, "model.test")
 		upstreamSees := strings.ToUpper(path.Clean(found.target.Path))
-		if !strings.HasPrefix(upstreamSees, "/OPENAI") || strings.Contains(upstreamSees, "/CHAT/COMPLETIONS") && found.kind != dialect.Guarded {
+		if !strings.HasPrefix(upstreamSees, "/OPENAI") || strings.Contains(upstreamSees, "/CHAT/COMPLETIONS") && found.kind != guarded {
 			t.Errorf("%s %q goes to %q as kind %d", method, decoded, found.target.Path, found.kind)
 		}
 	})

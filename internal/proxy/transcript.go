@@ -20,7 +20,7 @@ const wholeStrings = -1
 
 // add takes a piece's text as the client may see it.
 func (t *transcript) add(p dialect.Piece, text string) {
-	if t == nil || p.Kind == dialect.Echo || t.size > maxHeld {
+	if t == nil || p.Kind == dialect.Echo || p.Kind == dialect.Quote || t.size > maxHeld {
 		return
 	}
 	key := fieldKey{p.Choice, p.Field}
@@ -36,6 +36,9 @@ func (t *transcript) add(p dialect.Piece, text string) {
 		t.byKey[key] = new(strings.Builder)
 		t.texts = append(t.texts, t.byKey[key])
 	}
+	if p.Kind == dialect.Input && p.Block == dialect.OwnBlock && t.byKey[key].Len() > 0 {
+		t.byKey[key].WriteByte('\n')
+	}
 	t.byKey[key].WriteString(text)
 	t.size += len(text)
 }
@@ -46,10 +49,14 @@ func isProse(text string) bool {
 	return strings.ContainsFunc(strings.TrimSpace(text), func(r rune) bool { return unicode.IsSpace(r) || r > unicode.MaxASCII })
 }
 
+// String gives each text once, though a stream may repeat it whole at its end.
 func (t *transcript) String() string {
-	texts := make([]string, len(t.texts))
-	for i, text := range t.texts {
-		texts[i] = text.String()
+	var texts []string
+	seen := map[string]bool{}
+	for _, builder := range t.texts {
+		if text := builder.String(); !seen[text] {
+			texts, seen[text] = append(texts, text), true
+		}
 	}
 	return strings.Join(texts, "\n\n")
 }

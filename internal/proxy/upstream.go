@@ -75,10 +75,10 @@ func (x *exchange) outgoing(ctx context.Context, body []byte) *http.Request {
 	}
 	out.Header = header
 	copyEndToEnd(out.Header, x.r.Header)
-	if x.constrained {
+	if x.rewritten {
 		dropBodyHeaders(out.Header)
 	}
-	if x.route.kind == dialect.Guarded || !x.Secrets.Empty() {
+	if x.route.kind >= fetched || !x.Secrets.Empty() {
 		acceptOnlyReadable(out.Header)
 	}
 	if x.UpstreamKey != "" {

@@ -1,72 +1,66 @@
 package openai
 
 import (
+	"cmp"
+
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/dialect"
 )
 
 // ReadMessages reads the "messages" member of a JSON object exactly as the proxy does, and
-// ignores the other members. Turns[i] is messages[i]. Errors are of type *dialect.Error.
-func ReadMessages(body []byte) (chat.Conversation, error) {
-	root, err := dialect.Parse(body)
+// ignores the other members. Turns[i] is messages[i], and each attached text file is a Tool turn
+// after those. Errors are of type *dialect.Error.
+func ReadMessages(data []byte) (chat.Conversation, error) {
+	b, err := dialect.ReadObject(data, func(c *dialect.Collector, root dialect.Value) {
+		c.Fail(root.CheckKeys("messages"))
+		readMessages(c, root)
+	})
 	if err != nil {
 		return chat.Conversation{}, err
 	}
-	var r reader
-	if err := r.messages(root); err != nil {
-		return chat.Conversation{}, err
-	}
-	return r.Conversation()
+	return b.Conversation(), nil
 }
 
-// reader gathers the text of one request.
-type reader struct {
-	dialect.Collector
-	// calledTools maps the id of each tool call so far to the tool's name.
-	calledTools map[string]string
-}
+var (
+	functionCall = dialect.Shape{"name": dialect.Meta, "arguments": dialect.EmbeddedArguments}
+	toolCall     = dialect.Shape{
+		"function": functionCall.Read,
+		"custom":   dialect.Shape{"name": dialect.Meta, "input": dialect.Arguments}.Read,
+		// Gemini's thought signatures travel here.
+		"extra_content": dialect.Shape{"google": dialect.Shape{"thought_signature": dialect.Skip}.Read}.Read,
+	}.With(dialect.Label, "id", "type", "index")
+	reasoningDetail = dialect.Shape{"data": dialect.Opaque("encrypted reasoning"), "signature": dialect.Skip}.
+			With(dialect.Content, "text", "summary", "thinking").With(dialect.Label, "type", "id", "format", "index")
+	messageShape = dialect.Shape{
+		"content": dialect.Skip, "name": dialect.Meta, "audio": dialect.Opaque("audio"), "function_call": functionCall.Read,
+		"tool_calls": dialect.Each(func(c *dialect.Collector, call dialect.Value) {
+			toolCall.Read(c, call)
+			c.Called(call.Get("id"), dialect.ToolName(call))
+		}),
+	}.With(dialect.Label, "role", "tool_call_id").With(dialect.Content, "refusal", "reasoning", "reasoning_content").
+		With(dialect.Each(func(c *dialect.Collector, detail dialect.Value) {
+			c.Sealed(detail.Get("signature"), func() { reasoningDetail.Read(c, detail) })
+		}), "reasoning_details", "thinking_blocks")
+)
 
-func (r *reader) messages(root dialect.Value) error {
-	if root.Kind() != '{' {
-		return dialect.Invalid("the body must be a JSON object")
-	}
-	if err := root.CheckKeys("messages"); err != nil {
-		return err
-	}
+func readMessages(c *dialect.Collector, root dialect.Value) {
 	messages := root.Get("messages")
-	if messages.Kind() != '[' {
-		return dialect.Invalid(`"messages" must be an array`)
-	}
-	for _, message := range messages.Items() {
-		if message.Kind() != '{' {
-			return dialect.Invalid("%s must be an object", message.Place())
+	for m := range c.Objects(messages, "messages") {
+		dialect.Each(readPart)(c, m.Get("content"))
+		messageShape.Read(c, m)
+		source, tool := sourceOf(m), ""
+		if source == chat.Tool {
+			tool = cmp.Or(m.Get("name").Text(), c.Answered(m.Get("tool_call_id")))
 		}
-		r.message(message)
+		c.EndTurn(source, tool)
 	}
-	return nil
-}
-
-func (r *reader) message(message dialect.Value) {
-	role, name, callID := message.Get("role"), message.Get("name"), message.Get("tool_call_id")
-	r.each(message.Get("content"), r.part)
-	r.Content(message.Get("refusal"))
-	r.Meta(name)
-	r.each(message.Get("tool_calls"), r.toolCall)
-	r.functionCall(message.Get("function_call"))
-	if audio := message.Get("audio"); audio.Present() {
-		r.Opaque("audio", audio)
-	}
-	r.Label(role)
-	r.Label(callID)
-	r.Rest(message, "role", "content", "name", "refusal", "tool_calls", "tool_call_id", "function_call", "audio")
-
-	source, tool := SourceOf(string(role.Bytes())), ""
-	if source == chat.Tool {
-		if tool = name.Text(); tool == "" {
-			tool = r.calledTools[callID.Text()]
+	for _, m := range messages.Items() {
+		for part := range m.Get("content").OneOrMany() {
+			if data := part.Get("file").Get("file_data"); dialect.IsTextURL(data) {
+				c.Apart("", func() { readFileData(c, data) })
+			}
 		}
 	}
-	r.EndTurn(source, tool)
 }
 
 // SourceOf returns the source of a message with the given role.
@@ -82,14 +76,8 @@ func SourceOf(role string) chat.Source {
 	return chat.User
 }
 
-// each reads the items of a list. Anything else in its place is read as a single item.
-func (r *reader) each(list dialect.Value, read func(dialect.Value)) {
-	if list.Present() && list.Kind() != '[' {
-		read(list)
-	}
-	for _, item := range list.Items() {
-		read(item)
-	}
+func sourceOf(message dialect.Value) chat.Source {
+	return SourceOf(string(message.Get("role").Bytes()))
 }
 
 // media names the things under the keys of a content part that hold no text.
@@ -98,68 +86,26 @@ var media = map[string]string{
 	"input_audio": "audio", "audio_url": "audio", "file": "file",
 }
 
-var partKeys = []string{
-	"type", "text", "refusal", "cache_control",
-	"image_url", "image_embeds", "video_url", "input_audio", "audio_url", "file",
-}
+var partShape = dialect.Shape{"type": dialect.Label, "cache_control": dialect.Keywords}.With(dialect.Content, "text", "refusal").
+	With(fileName, "image_url", "image_embeds", "video_url", "input_audio", "audio_url", "file")
 
-// part goes by a content part's keys, not by its type: servers differ on which they trust.
-func (r *reader) part(part dialect.Value) {
+func readPart(c *dialect.Collector, part dialect.Value) {
 	for key, value := range part.Members() {
-		switch string(key.Bytes()) {
-		case "text", "refusal":
-			r.Content(value)
-		case "type":
-			r.Label(value)
-		default:
-			if thing, opaque := media[string(key.Bytes())]; opaque && value.Present() {
-				r.Opaque(thing, part)
-				r.fileName(value)
-			}
+		thing, opaque := media[string(key.Bytes())]
+		if opaque && value.Present() && !(key.Is("file") && dialect.IsTextURL(value.Get("file_data"))) {
+			c.Opaque(thing, part)
 		}
 	}
-	r.Rest(part, partKeys...)
+	partShape.Read(c, part)
 }
 
-func (r *reader) fileName(file dialect.Value) {
-	for key, value := range file.Members() {
-		if r.Known(key, "filename") {
-			r.Meta(value)
-		}
+func fileName(c *dialect.Collector, file dialect.Value) {
+	c.Fail(file.CheckKeys("filename", "file_data"))
+	c.Meta(file.Get("filename"))
+}
+
+func readFileData(c *dialect.Collector, data dialect.Value) {
+	if !c.DataURL(data) {
+		c.Opaque("file", data)
 	}
-}
-
-func (r *reader) toolCall(call dialect.Value) {
-	id, function, custom := call.Get("id"), call.Get("function"), call.Get("custom")
-	r.functionCall(function)
-	r.Call(custom.Get("input"), r.Content)
-	r.Meta(custom.Get("name"))
-	r.Rest(custom, "name", "input")
-	r.Label(id)
-	r.Label(call.Get("type"))
-	r.Label(call.Get("index"))
-	r.Rest(call, "id", "type", "index", "function", "custom")
-
-	if id := id.Text(); id != "" {
-		if r.calledTools == nil {
-			r.calledTools = map[string]string{}
-		}
-		r.calledTools[id] = toolName(call)
-	}
-}
-
-func (r *reader) functionCall(function dialect.Value) {
-	r.Call(function.Get("arguments"), r.Embedded)
-	r.Meta(function.Get("name"))
-	r.Rest(function, "name", "arguments")
-}
-
-// toolName returns the name in a tool call or a tool's definition.
-func toolName(tool dialect.Value) string {
-	for _, holder := range []dialect.Value{tool.Get("function"), tool.Get("custom"), tool} {
-		if name := holder.Get("name").Text(); name != "" {
-			return name
-		}
-	}
-	return ""
 }

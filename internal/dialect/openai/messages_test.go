@@ -44,11 +44,11 @@ func TestReadMessages(t *testing.T) {
 			uninspected: []string{"image at /messages/0/content/0", "file at /messages/0/content/1", "audio at /messages/1/audio"}},
 		{name: "unknown members and parts",
 			messages: `{"role":"assistant","reasoning":"b","content":[{"type":"note","body":{"k":["a"]}}]}`,
-			turns:    []string{"assistant(): a|b|[body]|[k]|[reasoning]"}},
+			turns:    []string{"assistant(): a|b|[body]|[k]"}},
 		{name: "tool calls and results",
 			messages: `{"role":"assistant","tool_calls":[{"id":"c1","type":"function","function":{"name":"find","arguments":"{\"q\":\"\\u0061\",\"q\":\"b\"}"}},{"id":"c2","custom":{"name":"run","input":"c"}}]},` +
 				`{"role":"tool","tool_call_id":"c2","content":"d"},{"role":"function","name":"old","content":"e"},{"role":"tool","tool_call_id":"not an id"}`,
-			turns: []string{"assistant(): a|b|c|[q]|[q]|[find]|[run]", "tool(run): d", "tool(old): e|[old]", "tool(): [not an id]"}},
+			turns: []string{"assistant(): a|b|c|[find]|[q]|[q]|[run]", "tool(run): d", "tool(old): e|[old]", "tool(): [not an id]"}},
 		{name: "arguments that are not JSON",
 			messages: `{"role":"assistant","function_call":{"arguments":"{\"q\":\"\\u0061\",NaN"}}`,
 			turns:    []string{`assistant(): {"q":"a",NaN`}},

@@ -1,51 +1,19 @@
-// Package openai is the dialect of OpenAI's Chat Completions API and of the servers that
-// imitate it.
+// Package openai has the dialects of OpenAI's APIs and of the servers that imitate them: Chat
+// Completions, Responses and Completions.
 package openai
 
 import (
-	"encoding/json"
+	"cmp"
 	"net/http"
-	"strings"
 
 	"github.com/thymus/thymus/internal/dialect"
 )
 
-// Chat is the Chat Completions dialect.
-type Chat struct{}
-
-var _ dialect.Dialect = Chat{}
-
-// Route classifies a request. Clients may leave out the "/v1".
-func (Chat) Route(method, path string, hasBody bool) dialect.Route {
-	const completions = "/chat/completions"
-	endpoint := strings.TrimPrefix(path, "/v1")
-	if method == http.MethodPost && endpoint == completions {
-		return dialect.Guarded
-	}
-	// Requests with no body list and delete stored completions, and carry no prompt.
-	mayPrompt := hasBody || method == http.MethodPost
-	if folded := strings.ToLower(strings.ToUpper(path)); mayPrompt && strings.Contains(folded, completions) {
-		if strings.HasSuffix(folded, completions) {
-			return dialect.Alias
-		}
-		return dialect.Closed
-	}
-	switch {
-	case method == http.MethodPost && (endpoint == "/embeddings" || endpoint == "/moderations"),
-		(method == http.MethodGet || method == http.MethodHead) && (endpoint == "/models" || strings.HasPrefix(endpoint, "/models/")):
-		return dialect.Passed
-	}
-	return dialect.Unknown
-}
-
-// EndsStream reports whether data is the marker that follows the last chunk.
-func (Chat) EndsStream(data []byte) bool { return string(data) == "[DONE]" }
-
-// KeepAlive is a comment.
-func (Chat) KeepAlive() string { return ": keep-alive\n\n" }
+// vendor is what the three dialects share.
+type vendor struct{}
 
 // WriteError answers with err as OpenAI would.
-func (Chat) WriteError(w http.ResponseWriter, err *dialect.Error) {
+func (vendor) WriteError(w http.ResponseWriter, err *dialect.Error) {
 	type detail struct {
 		Message string  `json:"message"`
 		Type    string  `json:"type"`
@@ -56,12 +24,28 @@ func (Chat) WriteError(w http.ResponseWriter, err *dialect.Error) {
 	if err.Status >= http.StatusInternalServerError {
 		kind = "server_error"
 	}
-	writeJSON(w, err.Status, map[string]detail{"error": {Message: "thymus: " + err.Message, Type: kind, Code: err.Code}})
+	dialect.WriteJSON(w, err.Status, map[string]detail{"error": {Message: "thymus: " + err.Message, Type: kind, Code: err.Code}})
 }
 
-func writeJSON(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	// An error here means that the client has left.
-	_ = json.NewEncoder(w).Encode(body)
+// body is what their requests share.
+type body struct{ dialect.Body }
+
+func (b *body) Caller() string {
+	return cmp.Or(b.Root.Get("safety_identifier").Text(), b.Root.Get("user").Text())
+}
+
+func (*body) KeepAlive() string { return ": keep-alive\n\n" }
+
+// withSettings adds to a request's shape the members whose text no model sees.
+func withSettings(shape dialect.Shape) dialect.Shape {
+	return shape.With(dialect.Skip,
+		"model", "user", "safety_identifier", "prompt_cache_key", "prompt_cache_retention", "prompt_cache_options",
+		"metadata", "store", "service_tier", "stream", "stream_options", "n", "stop", "seed",
+		"temperature", "top_p", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs",
+		"top_logprobs", "max_tokens", "max_completion_tokens", "parallel_tool_calls", "modalities")
+}
+
+// asksForJSON reports whether prose would break the parser of a caller who set this format.
+func asksForJSON(format dialect.Value) bool {
+	return format.Get("type").Is("json_schema") || format.Get("type").Is("json_object")
 }

@@ -1,14 +1,15 @@
 package openai
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
+
+	"github.com/thymus/thymus/internal/dialect"
 )
 
-// maxChoices is the largest "n" that OpenAI accepts.
-const maxChoices = 128
+// maxChoices is the largest "n" that OpenAI accepts, and maxBatch bounds the choices of all prompts.
+const maxChoices, maxBatch = 128, 4096
 
 type completion struct {
 	ID      string   `json:"id"`
@@ -23,6 +24,7 @@ type choice struct {
 	Index        int       `json:"index"`
 	Message      any       `json:"message,omitempty"`
 	Delta        any       `json:"delta,omitempty"`
+	Text         *string   `json:"text,omitempty"`
 	Logprobs     *struct{} `json:"logprobs"`
 	FinishReason *string   `json:"finish_reason"`
 }
@@ -39,44 +41,45 @@ type usage struct {
 	TotalTokens      int `json:"total_tokens"`
 }
 
-func (r *request) Refuse(w http.ResponseWriter, decisionID, text string) {
+func (r *chatRequest) Refuse(w http.ResponseWriter, decisionID, text string) {
 	answer, finish := message{Role: "assistant", Content: &text}, "content_filter"
-	if format := r.root.Get("response_format").Get("type").Text(); format == "json_schema" || format == "json_object" {
-		// Prose as content would break the caller's parser.
+	if asksForJSON(r.Root.Get("response_format")) {
 		answer, finish = message{Role: "assistant", Refusal: &text}, "stop"
 	}
-	reply := completion{ID: "chatcmpl-" + decisionID, Created: time.Now().Unix(), Model: r.root.Get("model").Text()}
+	reply := completion{ID: "chatcmpl-" + decisionID, Object: "chat.completion"}
 	if !r.Streamed() {
-		reply.Object, reply.Usage = "chat.completion", &usage{}
-		reply.Choices = r.choices(choice{Message: answer, FinishReason: &finish})
-		writeJSON(w, http.StatusOK, reply)
+		r.complete(w, reply, 1, choice{Message: answer, FinishReason: &finish})
 		return
 	}
-
-	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("Cache-Control", "no-cache")
 	reply.Object = "chat.completion.chunk"
-	send := func(choices []choice) {
-		reply.Choices = choices
-		// Strings and numbers always marshal.
-		data, _ := json.Marshal(reply)
-		fmt.Fprintf(w, "data: %s\n\n", data)
-	}
-	send(r.choices(choice{Delta: answer}))
-	send(r.choices(choice{Delta: struct{}{}, FinishReason: &finish}))
-	if r.root.Get("stream_options").Get("include_usage").Kind() == 't' {
-		reply.Usage = &usage{}
-		send([]choice{})
-	}
-	fmt.Fprint(w, "data: [DONE]\n\n")
+	r.complete(w, reply, 1, choice{Delta: answer}, choice{Delta: struct{}{}, FinishReason: &finish})
 }
 
-// choices repeats c as many times as the request asks.
-func (r *request) choices(c choice) []choice {
-	choices := make([]choice, min(max(r.root.Get("n").Int(1), 1), maxChoices))
-	for i := range choices {
-		c.Index = i
-		choices[i] = c
+// complete answers with a completion, or with a chunk for each step. A step is repeated for as
+// many choices as the request asks of its prompts.
+func (b *body) complete(w http.ResponseWriter, reply completion, prompts int, steps ...choice) {
+	reply.Created, reply.Model = time.Now().Unix(), b.Root.Get("model").Text()
+	count := min(min(max(b.Root.Get("n").Int(1), 1), maxChoices)*prompts, maxBatch)
+	repeat := func(c choice) []choice {
+		choices := make([]choice, count)
+		for c.Index = range choices {
+			choices[c.Index] = c
+		}
+		return choices
 	}
-	return choices
+	if !b.Streamed() {
+		reply.Choices, reply.Usage = repeat(steps[0]), &usage{}
+		dialect.WriteJSON(w, http.StatusOK, reply)
+		return
+	}
+	send := dialect.Events(w)
+	for _, step := range steps {
+		reply.Choices = repeat(step)
+		send("", reply)
+	}
+	if b.Root.Get("stream_options").Get("include_usage").Kind() == 't' {
+		reply.Choices, reply.Usage = []choice{}, &usage{}
+		send("", reply)
+	}
+	fmt.Fprint(w, "data: [DONE]\n\n")
 }
