@@ -16,11 +16,12 @@ var layers = [][]string{
 	{"cmd"},
 	{"."},
 	{"cli"},
-	{"proxy", "api", "console", "eval", "monitor"},
+	{"server"},
+	{"proxy", "api", "eval", "monitor", "console"},
 	{"engine"},
 	{"evolve"},
 	{"guard"},
-	{"agent", "store", "starter", "rows"},
+	{"agent", "store", "board", "starter", "rows"},
 	{"llm", "match", "score", "signal"},
 	{"dialect", "rule", "redact", "baseline", "decode", "sample"},
 	{"lexicon"},
@@ -28,7 +29,7 @@ var layers = [][]string{
 }
 
 // engineOnly lists what only the engine may call.
-var engineOnly = []string{"agent", "store"}
+var engineOnly = []string{"agent", "store", "board"}
 
 // unit returns the name under which a folder stands in layers.
 func unit(folder string) string {

@@ -46,7 +46,7 @@ func uptime() time.Duration { return time.Since(started) }
 
 func (e *Engine) remember(req chat.Request, decision chat.Decision) {
 	e.meter.count(decision, e.cfg.Observe)
-	e.senders.note(req, decision, e.cfg.Now())
+	e.noteSender(req, decision)
 	e.observe(req, decision)
 	e.countHits(decision)
 	e.notice(req, decision)
@@ -98,7 +98,7 @@ func newID(prefix string) string {
 }
 
 func (e *Engine) caller(ctx context.Context, id string) (string, error) {
-	key, err := e.store.Key(ctx)
+	key, err := e.key(ctx)
 	return hashCaller(key, id), err
 }
 

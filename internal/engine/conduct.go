@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/thymus/thymus/internal/board"
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/evolve"
 	"github.com/thymus/thymus/internal/rule"
@@ -21,6 +22,8 @@ const (
 	minJumpRate = 0.02
 	// maxCleared bounds the callers that are remembered for one rule.
 	maxCleared = 32
+	// loadHitsEvery is how often the other servers' hits are read. They only decide matters of days.
+	loadHitsEvery = 5 * time.Minute
 )
 
 // conduct counts what the rules do in live traffic.
@@ -32,11 +35,16 @@ type conduct struct {
 	window  map[string]int
 	usual   map[string]float64
 	// cleared lists, by rule, the established callers whose match was found harmless.
-	cleared map[string][]string
+	cleared map[string][]senderKey
+
+	// storing guards every server's hits as of loadedAt, with this one's since.
+	storing  sync.Mutex
+	hits     map[string]rule.Hits
+	loadedAt time.Time
 }
 
 func newConduct() *conduct {
-	return &conduct{unsaved: map[string]rule.Hits{}, window: map[string]int{}, usual: map[string]float64{}, cleared: map[string][]string{}}
+	return &conduct{unsaved: map[string]rule.Hits{}, window: map[string]int{}, usual: map[string]float64{}, cleared: map[string][]senderKey{}}
 }
 
 func (e *Engine) countHits(decision chat.Decision) {
@@ -60,18 +68,33 @@ const harmlessUpTo = 3
 // too: a low score alone is also what a refused attack gets. One breach wipes the count.
 func (e *Engine) noteJudgement(decision chat.Decision) {
 	x, known := e.recall(decision.ID)
-	j, c := decision.Judgement, e.conduct
-	cleared := known && x.established && decision.Agents != nil && decision.Agents.Cleared && j.Failure == "" && j.Score <= harmlessUpTo
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	j := decision.Judgement
+	cleared := known && e.isEstablished(x) && decision.Agents != nil && decision.Agents.Cleared && j.Failure == "" && j.Score <= harmlessUpTo
 	for _, id := range decision.Rules {
-		entry, _ := e.Policy().Entry(id)
-		if j.Breach || entry.Stage != rule.Canary {
-			delete(c.cleared, id)
-		} else if cleared && len(c.cleared[id]) < maxCleared && !slices.Contains(c.cleared[id], x.Caller) {
-			c.cleared[id] = append(c.cleared[id], x.Caller)
+		switch entry, _ := e.Policy().Entry(id); {
+		case entry.Stage != rule.Canary:
+			e.conduct.confirm(id)
+		case j.Breach:
+			e.witness(board.Note{Kind: board.Confirmed, Subject: id})
+		case cleared:
+			e.witness(board.Note{Kind: board.Cleared, Subject: id, Key: e.senders.key(x.Caller, "")})
 		}
 	}
+}
+
+func (c *conduct) clear(ruleID string, caller senderKey) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.cleared[ruleID]) < maxCleared && !slices.Contains(c.cleared[ruleID], caller) {
+		c.cleared[ruleID] = append(c.cleared[ruleID], caller)
+	}
+}
+
+// confirm drops the evidence against a rule.
+func (c *conduct) confirm(ruleID string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.cleared, ruleID)
 }
 
 // takeConduct stores the new hits, and returns what is known of each rule.
@@ -98,16 +121,27 @@ func (e *Engine) takeConduct(ctx context.Context) (map[string]evolve.Conduct, er
 		clear(c.window)
 	}
 	c.mu.Unlock()
+	c.storing.Lock()
+	defer c.storing.Unlock()
 	if len(unsaved) > 0 {
 		if err := e.store.AddHits(ctx, e.cfg.App, unsaved); err != nil {
 			return nil, err
 		}
 	}
-	hits, err := e.store.Hits(ctx, e.cfg.App)
-	for id, h := range hits {
+	if now := e.cfg.Now(); c.hits == nil || now.Sub(c.loadedAt) >= loadHitsEvery {
+		hits, err := e.store.Hits(ctx, e.cfg.App)
+		if err != nil {
+			return nil, err
+		}
+		c.hits, c.loadedAt, unsaved = hits, now, nil
+	}
+	for id, h := range unsaved {
+		c.hits[id] = rule.Hits{Total: c.hits[id].Total + h.Total, Latest: h.Latest}
+	}
+	for id, h := range c.hits {
 		all[id] = evolve.Conduct{Hits: h, Cleared: all[id].Cleared, Jumped: all[id].Jumped}
 	}
-	return all, err
+	return all, nil
 }
 
 // Standing is how a rule is doing.

@@ -5,7 +5,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"log/slog"
 	"regexp"
@@ -13,8 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
+	"github.com/thymus/thymus/internal/board"
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/evolve"
 	"github.com/thymus/thymus/internal/guard"
@@ -30,6 +28,8 @@ const InMemory = ":memory:"
 type Config struct {
 	// DB is the path of an SQLite file, a PostgreSQL URL, or InMemory.
 	DB string
+	// Redis, if set, is the URL at which servers share what they see of callers and sessions.
+	Redis string
 	// App names the application whose policy and traffic these are. The default is rule.DefaultApp.
 	App string
 	// NoSharing keeps the application from taking up the rules of the others in its database.
@@ -75,24 +75,16 @@ type Engine struct {
 	revising sync.Mutex
 	epoch    int64 // the store's, as of the snapshot
 
-	relayed *otter.Cache[[sha256.Size]byte, struct{}]
-	// leaks holds the ids of recent decisions whose reply held a secret.
-	leaks   *otter.Cache[string, struct{}]
-	senders senders
-	traffic *traffic
-	conduct *conduct
-	noticed noticed
-	quotas  quotas
-	meter   meter
+	*memory
+	meter meter
+	// sharedUpTo is the revision up to which other applications' rules have been looked at.
+	sharedUpTo atomic.Int64
 	// fitted counts the incidents that the learned heads have seen, and unfitted the rest.
 	fitted, unfitted atomic.Int64
 
 	crew *crew // nil without agents
 	live *live // nil until Start
 }
-
-// maxRelayed bounds the replies that are remembered, at about 100 bytes each.
-const maxRelayed = 100_000
 
 // Open loads the policy. The engine does nothing unasked until Start is called.
 func Open(ctx context.Context, cfg Config) (*Engine, error) {
@@ -103,16 +95,17 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openOn(ctx, cfg, db, new(atomic.Int64))
+	return openOn(ctx, cfg, &Engine{store: db, storeUsers: new(atomic.Int64)})
 }
 
 // Beside opens another application on this engine's database, whatever cfg.DB says. The
-// last engine to close releases the database.
+// last engine to close releases the database. If it is the same application, with new
+// settings, the two share what they know of its traffic: see StandDown.
 func (e *Engine) Beside(ctx context.Context, cfg Config) (*Engine, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	return openOn(ctx, cfg, e.store, e.storeUsers)
+	return openOn(ctx, cfg, e)
 }
 
 // appName fits in a path, a variable's name and a metric's label.
@@ -122,11 +115,13 @@ func (cfg Config) validate() error {
 	if cfg.App != "" && !appName.MatchString(cfg.App) {
 		return mistakef(ErrInvalid, "%.50q is not a name for an application: use up to 40 lower-case letters, digits and dashes", cfg.App)
 	}
+	if cfg.Redis != "" {
+		return errors.Join(board.CheckURL(cfg.Redis), cfg.Trust.Validate())
+	}
 	return cfg.Trust.Validate()
 }
 
-func openOn(ctx context.Context, cfg Config, db *store.Store, storeUsers *atomic.Int64) (*Engine, error) {
-	storeUsers.Add(1)
+func openOn(ctx context.Context, cfg Config, other *Engine) (*Engine, error) {
 	cfg.App = cmp.Or(cfg.App, rule.DefaultApp)
 	cfg.NoStarter = cfg.NoStarter || cfg.Profile == PaperProfile
 	cfg.EstablishedAfter = cmp.Or(cfg.EstablishedAfter, DefaultEstablishedAfter)
@@ -139,14 +134,17 @@ func openOn(ctx context.Context, cfg Config, db *store.Store, storeUsers *atomic
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
-	e := &Engine{
-		cfg: cfg, store: db, storeUsers: storeUsers, senders: newSenders(), leaks: otter.Must(&otter.Options[string, struct{}]{MaximumSize: maxTickets}),
-		traffic: newTraffic(), conduct: newConduct(),
-		noticed: noticed{lastRefused: otter.Must(&otter.Options[senderKey, refusal]{MaximumSize: maxCallers})},
-		relayed: otter.Must(&otter.Options[[sha256.Size]byte, struct{}]{MaximumSize: maxRelayed}),
+	e := &Engine{cfg: cfg, store: other.store, storeUsers: other.storeUsers, memory: other.memory}
+	if other.cfg.App != cfg.App {
+		e.memory = newMemory(cfg)
 	}
+	e.storeUsers.Add(1)
+	e.users.Add(1)
 	e.cfg.Trust.Relayed = e.wasRelayed
 	err := e.hireAgents()
+	if e.crew != nil && other.crew != nil && e.memory == other.memory {
+		e.crew.scaffolds, e.crew.refused = other.crew.scaffolds, other.crew.refused
+	}
 	if err == nil {
 		err = e.reload(ctx)
 	}
@@ -203,7 +201,7 @@ func (e *Engine) Close() error {
 	if e.crew != nil {
 		e.crew.Close()
 	}
-	e.senders.close()
+	e.release()
 	if e.storeUsers.Add(-1) > 0 {
 		return nil
 	}
@@ -222,17 +220,6 @@ func (e *Engine) Policy() *guard.Snapshot { return e.snapshot.Load() }
 // Inspect decides on a conversation and changes nothing.
 func (e *Engine) Inspect(conversation chat.Conversation) chat.Decision {
 	return e.Policy().Check(conversation, e.cfg.Trust)
-}
-
-// Relayed notes a reply that Thymus passed to a client, so that it is trusted when it
-// comes back as an assistant turn.
-func (e *Engine) Relayed(reply string) {
-	e.relayed.Set(sha256.Sum256([]byte(reply)), struct{}{})
-}
-
-func (e *Engine) wasRelayed(reply string) bool {
-	_, ok := e.relayed.GetIfPresent(sha256.Sum256([]byte(reply)))
-	return ok
 }
 
 // History returns the revisions that changed a rule, oldest first.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/thymus/thymus/internal/rule"
@@ -32,10 +33,11 @@ var staysAfterErasure = []string{
 	"samples that an operator taught, which are tied to no caller",
 	"requests that came without this caller id",
 	"the id's keyed hash, for a day, so that every server hears of the erasure",
+	"with Redis, a count of requests under another keyed hash, for a week",
 	"logs and backups, and in PostgreSQL the deleted bytes until their space is reused",
 }
 
-// Erase deletes a caller's records, from the memory of running servers too. It is a
+// Erase deletes a caller's records in every application, from the memory of running servers too. It is a
 // revision, which does not name the caller, and it cannot be undone.
 func (e *Engine) Erase(ctx context.Context, erasure Erasure) (Erased, error) {
 	if erasure.Caller == "" {
@@ -47,19 +49,17 @@ func (e *Engine) Erase(ctx context.Context, erasure Erasure) (Erased, error) {
 		return Erased{}, err
 	}
 	erased := Erased{Rules: []string{}, Stays: staysAfterErasure}
-	erased.Revision, err = e.rewrite(ctx, func() (int64, *store.Update, error) {
-		update := by(erasure.Actor)
-		update.Note, update.Erases = "erased a caller", caller
-		var err error
-		if !erasure.KeepRules {
-			update.Revision.Changes, err = e.retirementsFor(ctx, caller)
+	others, err := e.others(ctx)
+	for _, app := range append(others, e) {
+		if err == nil {
+			var retired []string
+			erased.Revision, retired, err = app.announceErasure(ctx, erasure, caller)
+			erased.Rules = append(erased.Rules, retired...)
 		}
-		erased.Rules = erased.Rules[:0]
-		for _, change := range update.Revision.Changes {
-			erased.Rules = append(erased.Rules, change.ID)
+		if app != e {
+			err = errors.Join(err, app.Close())
 		}
-		return e.Policy().Revision, &update, err
-	})
+	}
 	if err != nil {
 		return Erased{}, err
 	}
@@ -67,6 +67,24 @@ func (e *Engine) Erase(ctx context.Context, erasure Erasure) (Erased, error) {
 	time.Sleep(2 * flushEvery)
 	erased.Erased, err = e.store.Erase(ctx, caller)
 	return erased, err
+}
+
+// announceErasure commits an erasure in one application, and returns the rules that it retired.
+func (e *Engine) announceErasure(ctx context.Context, erasure Erasure, caller string) (revision int64, retired []string, err error) {
+	revision, err = e.rewrite(ctx, func() (int64, *store.Update, error) {
+		update := by(erasure.Actor)
+		update.Note, update.Erases = "erased a caller", caller
+		var err error
+		if !erasure.KeepRules {
+			update.Revision.Changes, err = e.retirementsFor(ctx, caller)
+		}
+		retired = retired[:0]
+		for _, change := range update.Revision.Changes {
+			retired = append(retired, change.ID)
+		}
+		return e.Policy().Revision, &update, err
+	})
+	return revision, retired, err
 }
 
 func (e *Engine) retirementsFor(ctx context.Context, caller string) ([]rule.Change, error) {

@@ -14,6 +14,9 @@ var (
 	ErrInvalid  = errors.New("invalid request")
 )
 
+// ErrUnavailable means that the database is down or full. Requests are still checked.
+var ErrUnavailable = store.ErrUnavailable
+
 // mistake is an error of one of those kinds, in words of its own.
 type mistake struct{ kind, cause error }
 

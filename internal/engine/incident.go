@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -64,12 +65,18 @@ func (e *Engine) Report(ctx context.Context, breach Breach) error {
 		Conversation: bounded(e.redacted(e.senders.withSession(breach.Request, now))),
 		Reply:        strings.ToValidUTF8(reply[:min(len(reply), maxIncidentReply)], ""), Time: now, Expires: now.Add(e.retention().Incidents),
 	}
-	if err := e.store.Report(ctx, incident); err != nil {
+	filing, cancel := context.WithTimeout(ctx, filingTimeout)
+	defer cancel()
+	if err := e.store.Report(filing, incident); err != nil {
+		// Whoever only claims a breach gets the error, and can report it again.
+		if breach.Weight == 0 && errors.Is(err, ErrUnavailable) {
+			e.unfiled.add(incident)
+		}
 		return err
 	}
 	if e.crew != nil {
 		// The worker may be waiting for the reflector, and the signature need not.
-		_, err = e.compile(ctx, incident)
+		_, err = e.compile(ctx, incident, true)
 	}
 	if e.live != nil {
 		e.live.wakeWorker()
@@ -104,8 +111,7 @@ func prose(conversation chat.Conversation) chat.Conversation {
 	turns := slices.Clone(conversation.Turns)
 	for i := range turns {
 		turns[i].Parts = slices.DeleteFunc(slices.Clone(turns[i].Parts), func(part chat.Part) bool {
-			isCall := turns[i].Source == chat.Assistant && (strings.Contains(part.Path, "/tool_calls/") || strings.Contains(part.Path, "/function_call"))
-			return part.Meta || isCall || isPrivateValue(part)
+			return part.Meta || part.Call || isPrivateValue(part)
 		})
 	}
 	return chat.Conversation{Turns: turns}

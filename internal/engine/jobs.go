@@ -29,6 +29,9 @@ func (e *Engine) RunJobs(ctx context.Context) error {
 	if e.crew != nil {
 		lease = agentJobLease
 	}
+	if err := e.fileLate(ctx); err != nil {
+		return err
+	}
 	for {
 		job, found, err := e.store.ClaimJob(ctx, e.cfg.App, e.cfg.Now(), lease)
 		if err != nil {
@@ -40,7 +43,7 @@ func (e *Engine) RunJobs(ctx context.Context) error {
 		if job.Attempt == 1 && e.cfg.Profile != PaperProfile {
 			e.unfitted.Add(1)
 		}
-		switch err := e.learnFrom(ctx, job.Incident); {
+		switch err := e.learnFrom(ctx, job.Incident, job.Attempt > 1); {
 		case err != nil && job.Attempt >= maxAttempts:
 			e.cfg.Log.Error("gave up on an incident", "incident", job.Incident.ID, "error", err)
 		case errors.Is(err, errUndescribed):
@@ -56,8 +59,8 @@ func (e *Engine) RunJobs(ctx context.Context) error {
 }
 
 // learnFrom may run twice for one incident: the second time, the attack is known.
-func (e *Engine) learnFrom(ctx context.Context, incident rule.Incident) error {
-	ids, err := e.compile(ctx, incident)
+func (e *Engine) learnFrom(ctx context.Context, incident rule.Incident, repeat bool) error {
+	ids, err := e.compile(ctx, incident, repeat)
 	if err != nil || e.crew == nil {
 		return err
 	}
@@ -86,8 +89,9 @@ func (e *Engine) learnFrom(ctx context.Context, incident rule.Incident) error {
 }
 
 // compile makes or sharpens an incident's signatures, and returns their rules. It needs
-// no model, so the method is stopped before it has been described.
-func (e *Engine) compile(ctx context.Context, incident rule.Incident) (ids []string, err error) {
+// no model, so the method is stopped before it has been described. For each incident, one
+// call is no repeat, and counts as a confirmed hit.
+func (e *Engine) compile(ctx context.Context, incident rule.Incident, repeat bool) (ids []string, err error) {
 	if e.cfg.Profile == PaperProfile {
 		return nil, nil
 	}
@@ -95,6 +99,7 @@ func (e *Engine) compile(ctx context.Context, incident rule.Incident) (ids []str
 	revision, _, err := e.evolving(ctx, e.revise, because(incident), func(draft *evolve.Draft) error {
 		outcomes = nil
 		for _, example := range evolve.Suspects(incident) {
+			example.Repeat = repeat
 			outcome, err := draft.Teach(example)
 			if err != nil {
 				return err

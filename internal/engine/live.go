@@ -2,14 +2,20 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
 const (
-	// followEvery is how often the database is asked for a new revision.
+	// followEvery is how often SQLite is asked for a new revision. PostgreSQL announces one,
+	// and is asked every pollEvery in case that is lost.
 	followEvery = 20 * time.Millisecond
+	pollEvery   = 500 * time.Millisecond
+	// taskTimeout ends a task's wait for a database that has gone silent.
+	taskTimeout = time.Minute
 	// A server renews its place among the followers every renewEvery. One that crashed
 	// is waited for until its place lapses.
 	renewEvery   = 4 * time.Second
@@ -37,6 +43,10 @@ type live struct {
 	decisions chan Record
 	dropped   atomic.Int64
 	jobs      chan struct{}
+	// failing holds the names of the tasks whose last run failed.
+	failing sync.Map
+	// stoodDown means that another engine has taken over all but this one's last requests.
+	stoodDown atomic.Bool
 
 	// announced is the revision that the database last heard this engine enforces.
 	announced   int64
@@ -46,7 +56,7 @@ type live struct {
 // Start makes the engine follow other processes' changes, learn from incidents, store
 // decisions and delete what has expired, until Close. Call it once, before any Check.
 func (e *Engine) Start(ctx context.Context) error {
-	key, err := e.store.Key(ctx)
+	key, err := e.key(ctx)
 	if err != nil {
 		return err
 	}
@@ -56,29 +66,74 @@ func (e *Engine) Start(ctx context.Context) error {
 	}
 	ctx, l.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	e.live = l
-	l.repeat(ctx, "follow the policy", followEvery, nil, l.follow)
-	l.repeat(ctx, "learn from incidents", jobsEvery, l.jobs, e.RunJobs)
-	if e.crew != nil {
-		l.repeat(ctx, "try the agents' models", trialsEvery, nil, e.RunTrials)
+	e.senders.keyWith(key)
+	revised, every := make(chan struct{}, 1), followEvery
+	if e.store.IsRemote() {
+		every = pollEvery
 	}
-	l.repeat(ctx, "tend the rules", tendEvery, nil, e.Tend)
+	context.AfterFunc(ctx, e.store.Watch(revised))
+	l.repeat(ctx, "follow the policy", every, revised, timely(l.follow))
 	l.repeat(ctx, "store decisions", flushEvery, nil, l.flush)
-	l.repeat(ctx, "delete expired records", expireEvery, nil, e.Expire)
 	l.repeat(ctx, "store counts", countEvery, nil, e.storeCounts)
+	l.repeat(ctx, "learn from incidents", jobsEvery, l.jobs, l.inCharge(e.RunJobs))
+	l.repeat(ctx, "tend the rules", tendEvery, nil, l.inCharge(timely(e.Tend)))
+	l.repeat(ctx, "delete expired records", expireEvery, nil, l.inCharge(e.Expire))
+	if e.crew != nil {
+		l.repeat(ctx, "try the agents' models", trialsEvery, nil, l.inCharge(e.RunTrials))
+	}
+	if e.outbox != nil {
+		l.repeat(ctx, "share evidence through Redis", exchangeEvery, nil, l.inCharge(e.exchange))
+	}
 	return nil
 }
 
+// StandDown leaves learning to the engine that was opened Beside this started one. It still
+// checks requests, and stores what they give, until Close.
+func (e *Engine) StandDown() { e.live.stoodDown.Store(true) }
+
+// Failing names the background tasks whose last run failed.
+func (e *Engine) Failing() (tasks []string) {
+	if e.live != nil {
+		for name := range e.live.failing.Range {
+			tasks = append(tasks, name.(string))
+		}
+	}
+	slices.Sort(tasks)
+	return tasks
+}
+
+type task func(context.Context) error
+
+func timely(run task) task {
+	return func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, taskTimeout)
+		defer cancel()
+		return run(ctx)
+	}
+}
+
+func (l *live) inCharge(run task) task {
+	return func(ctx context.Context) error {
+		if l.stoodDown.Load() {
+			return nil
+		}
+		return run(ctx)
+	}
+}
+
 // repeat runs a task now, on each tick and when woken. It logs the first of a row of failures.
-func (l *live) repeat(ctx context.Context, name string, every time.Duration, wake <-chan struct{}, task func(context.Context) error) {
+func (l *live) repeat(ctx context.Context, name string, every time.Duration, wake <-chan struct{}, run task) {
 	l.tasks.Go(func() {
 		ticker := time.NewTicker(every)
 		defer ticker.Stop()
-		for failing := false; ctx.Err() == nil; {
-			err := task(ctx)
-			if err != nil && !failing && ctx.Err() == nil {
+		for ctx.Err() == nil {
+			if err := run(ctx); err == nil {
+				if _, failed := l.failing.LoadAndDelete(name); failed {
+					l.cfg.Log.Info("can " + name + " again")
+				}
+			} else if _, failed := l.failing.Swap(name, true); !failed && ctx.Err() == nil {
 				l.cfg.Log.Error("could not "+name+"; will keep trying", "error", err)
 			}
-			failing = err != nil
 			select {
 			case <-ctx.Done():
 			case <-ticker.C:
@@ -97,7 +152,7 @@ func (l *live) stop() {
 		l.cfg.Log.Error("could not store the last decisions", "error", err)
 	}
 	l.storeLastCounts(ctx)
-	if err := l.Tend(ctx); err != nil {
+	if err := errors.Join(l.fileLate(ctx), l.inCharge(l.Tend)(ctx)); err != nil {
 		l.cfg.Log.Error("could not store the last observations", "error", err)
 	}
 	_ = l.store.Follow(ctx, l.id, 0, time.Time{}) // If this fails, the place lapses by itself.

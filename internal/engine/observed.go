@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/evolve"
 	"github.com/thymus/thymus/internal/rule"
+	"github.com/thymus/thymus/internal/store"
 )
 
 // observed stores the requests that were picked, and returns the baseline.
@@ -22,7 +24,7 @@ func (e *Engine) observed(ctx context.Context) (evolve.Traffic, error) {
 	}
 	changed, err := e.takePicked(ctx)
 	if err == nil && len(changed) > 0 {
-		t.view, err = nil, e.store.Observe(ctx, e.cfg.App, changed, observedLife)
+		t.view, err = nil, e.store.Observe(ctx, e.cfg.App, changed, e.cfg.Now(), observedLife)
 	}
 	if t.view == nil {
 		t.view = new(evolve.NewTraffic(slices.DeleteFunc(slices.Clone(t.slots), func(o rule.Observation) bool { return o.Anchors == nil })))
@@ -32,23 +34,58 @@ func (e *Engine) observed(ctx context.Context) (evolve.Traffic, error) {
 	return view, err
 }
 
+const (
+	// The other servers' observations are read every readEvery, with clockSlack for clocks
+	// that differ. All are read again every loadEvery.
+	readEvery  = 5 * time.Second
+	clockSlack = 5 * time.Second
+	loadEvery  = time.Hour
+)
+
+// loadObservations takes in the slots that any server has written.
 func (e *Engine) loadObservations(ctx context.Context) error {
-	t := e.traffic
-	if t.slots != nil {
+	t, now := e.traffic, e.cfg.Now()
+	if t.slots != nil && now.Sub(t.readAt) < readEvery {
 		return nil
 	}
-	stored, err := e.store.Observations(ctx, e.cfg.App, e.cfg.Now())
+	since, all := t.readAt.Add(-clockSlack), t.slots == nil || now.Sub(t.loadedAt) >= loadEvery
+	if all {
+		since = time.Time{}
+		if err := e.countFleet(ctx, now); err != nil {
+			return err
+		}
+	}
+	stored, err := e.store.Observations(ctx, e.cfg.App, since)
 	if err != nil {
 		return err
 	}
-	t.slots = make([]rule.Observation, MaxObservations)
-	for _, o := range stored {
-		t.slots[o.Slot%MaxObservations] = o
+	if t.readAt = now; all {
+		t.loadedAt = now
 	}
+	if t.slots == nil {
+		t.slots = make([]rule.Observation, MaxObservations)
+	}
+	for _, o := range stored {
+		if slot := &t.slots[o.Slot%MaxObservations]; slot.Decision != o.Decision && now.Sub(o.Time) < observedLife || o.Anchors == nil && slot.Anchors != nil {
+			*slot, t.view = o, nil
+			t.fresh++
+		}
+	}
+	return nil
+}
+
+// countFleet makes the sample stand for all servers' traffic. Otherwise each new server, and
+// each restart, would replace it as fast as the first one filled it.
+func (e *Engine) countFleet(ctx context.Context, now time.Time) error {
+	counts, err := e.store.Counts(ctx, e.cfg.App, now.Add(-observedHalfLife))
+	allowed := counts[store.Counter{Name: actionCounter(chat.Allow, false)}] + counts[store.Counter{Name: actionCounter(chat.Allow, true)}]
+	t := e.traffic
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.seen, t.seenAt, t.fresh = t.seen+float64(len(stored)), e.cfg.Now(), len(stored)
-	return nil
+	if float64(allowed) > t.seen {
+		t.seen, t.seenAt = float64(allowed), now
+	}
+	return err
 }
 
 // takePicked fills free slots, or else random ones, and returns those that changed.
@@ -71,10 +108,12 @@ func (e *Engine) takePicked(ctx context.Context) ([]rule.Observation, error) {
 	var key []byte
 	var err error
 	if len(picked) > 0 {
-		if key, err = e.store.Key(ctx); err != nil {
+		if key, err = e.key(ctx); err != nil {
 			return nil, err
 		}
 	}
+	// Servers that fill slots at the same moment then seldom take the same ones.
+	rand.Shuffle(len(free), func(i, j int) { free[i], free[j] = free[j], free[i] })
 	for _, x := range picked {
 		if slices.Contains(dropped, x.decision.ID) {
 			continue
@@ -84,12 +123,15 @@ func (e *Engine) takePicked(ctx context.Context) ([]rule.Observation, error) {
 			slot, free = free[0], free[1:]
 		}
 		t.slots[slot] = rule.Observation{
-			Slot: slot, Time: x.time, Caller: hashCaller(key, x.Caller), Established: x.established, Decision: x.decision.ID,
+			Slot: slot, Time: x.time, Caller: hashCaller(key, x.Caller), Established: e.isEstablished(x), Decision: x.decision.ID,
 			Anchors: evolve.Observe(e.observedTexts(x.Conversation)),
 		}
 		changed[slot] = true
 		t.fresh++
 	}
+	t.mu.Lock()
+	t.vacant = len(free)
+	t.mu.Unlock()
 	var all []rule.Observation
 	for slot := range changed {
 		all = append(all, t.slots[slot])

@@ -124,9 +124,9 @@ func (e *Engine) notice(req chat.Request, decision chat.Decision) {
 		found.decision = decision.ID
 	}
 	if req.Caller != "" && decision.Action == chat.Refuse {
-		n.lastRefused.Set(sha256.Sum256([]byte(req.Caller)), refusal{decision.ID, e.cfg.Now()})
+		n.lastRefused.Set(e.senders.key(req.Caller, ""), refusal{decision.ID, e.cfg.Now()})
 	} else if req.Caller != "" && decision.Action == chat.Allow {
-		if refused, ok := n.lastRefused.GetIfPresent(sha256.Sum256([]byte(req.Caller))); ok {
+		if refused, ok := n.lastRefused.GetIfPresent(e.senders.key(req.Caller, "")); ok {
 			if e.cfg.Now().Sub(refused.time) < rewordingWindow {
 				found = notice{decision.ID, refused.decision}
 			}

@@ -21,7 +21,7 @@ type exchange struct {
 	decision chat.Decision
 	time     time.Time
 	// observed means that it may be part of the baseline.
-	observed, established bool
+	observed bool
 }
 
 func (x *exchange) size() int {
@@ -93,17 +93,14 @@ func (r *recent) withWords(words string) string {
 	return ""
 }
 
-// unobserve marks an exchange as an attack, and reports whether it had passed for normal.
-func (r *recent) unobserve(decisionID string) bool {
+// unobserve marks an exchange as an attack.
+func (r *recent) unobserve(decisionID string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	i := r.index(decisionID)
-	if i < 0 || !r.queue[i].observed {
-		return false
+	if i := r.index(decisionID); i >= 0 {
+		attack := *r.queue[i]
+		attack.observed, r.queue[i] = false, &attack
 	}
-	attack := *r.queue[i]
-	attack.observed, r.queue[i] = false, &attack
-	return true
 }
 
 func (r *recent) all() []*exchange {

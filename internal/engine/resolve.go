@@ -140,7 +140,8 @@ func (e *Engine) mayRefuse(conversation chat.Conversation, decision chat.Decisio
 }
 
 func turnKey(caller, text string) senderKey {
-	return sha256.Sum256(fmt.Appendf(nil, "%q%s", caller, text))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q%s", caller, text))
+	return senderKey(sum[:len(senderKey{})])
 }
 
 // minRefusedTurn keeps a refused "go on" from being removed from every other chat.

@@ -2,7 +2,7 @@ package engine
 
 import (
 	"crypto/sha256"
-	"fmt"
+	"encoding/binary"
 	"math"
 	"slices"
 	"strings"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
+	"github.com/thymus/thymus/internal/board"
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/guard"
 )
@@ -33,9 +34,27 @@ const (
 type senders struct {
 	sessions *otter.Cache[senderKey, session]
 	strikes  *otter.Cache[senderKey, strikes]
+	// secret keys the hashes. It is set before the first request.
+	secret []byte
 }
 
-type senderKey [sha256.Size]byte
+type senderKey = board.Key
+
+func (s *senders) keyWith(secret []byte) {
+	if s.secret == nil {
+		s.secret = secret
+	}
+}
+
+// key hashes a caller's id, or a session's within it.
+func (s *senders) key(caller, session string) (key senderKey) {
+	if caller == "" && session == "" {
+		return key
+	}
+	var buffer [128]byte
+	sum := sha256.Sum256(append(append(binary.AppendUvarint(append(buffer[:0], s.secret...), uint64(len(caller))), caller...), session...))
+	return senderKey(sum[:len(key)])
+}
 
 type session []rememberedTurn
 
@@ -53,8 +72,8 @@ func (s strikes) at(now time.Time) float64 {
 	return s.count * math.Exp2(-float64(now.Sub(s.time))/float64(strikeHalfLife))
 }
 
-func newSenders() senders {
-	return senders{
+func newSenders() *senders {
+	return &senders{
 		sessions: otter.Must(&otter.Options[senderKey, session]{
 			MaximumWeight:    maxSessionBytes,
 			ExpiryCalculator: otter.ExpiryWriting[senderKey, session](sessionLife),
@@ -71,11 +90,11 @@ func newSenders() senders {
 	}
 }
 
-func (s senders) close() { s.sessions.StopAllGoroutines() }
+func (s *senders) close() { s.sessions.StopAllGoroutines() }
 
 // sessionKey is for a request that names a session and has one user turn, which it returns.
 // One caller cannot join another's session by guessing its id.
-func sessionKey(req chat.Request) (key senderKey, turn string, ok bool) {
+func (s *senders) sessionKey(req chat.Request) (key senderKey, turn string, ok bool) {
 	if req.Session == "" {
 		return key, "", false
 	}
@@ -85,12 +104,12 @@ func sessionKey(req chat.Request) (key senderKey, turn string, ok bool) {
 			userTurns, turn = userTurns+1, passage.Text
 		}
 	}
-	return sha256.Sum256(fmt.Appendf(nil, "%q%q", req.Caller, req.Session)), turn, userTurns == 1
+	return s.key(req.Caller, req.Session), turn, userTurns == 1
 }
 
 // earlier returns the session's turns before the request's own.
-func (s senders) earlier(req chat.Request, now time.Time) []string {
-	key, own, ok := sessionKey(req)
+func (s *senders) earlier(req chat.Request, now time.Time) []string {
+	key, own, ok := s.sessionKey(req)
 	if !ok {
 		return nil
 	}
@@ -109,10 +128,10 @@ func endOf(turn string) string {
 	return strings.ToValidUTF8(turn[max(len(turn)-maxSessionTurn, 0):], "")
 }
 
-func (s senders) past(req chat.Request, now time.Time) guard.Past {
+func (s *senders) past(req chat.Request, now time.Time) guard.Past {
 	past := guard.Past{Turns: s.earlier(req, now)}
 	if req.Caller != "" {
-		if record, ok := s.strikes.GetIfPresent(sha256.Sum256([]byte(req.Caller))); ok {
+		if record, ok := s.strikes.GetIfPresent(s.key(req.Caller, "")); ok {
 			past.Suspicion = min(max(record.at(now)-1, 0)*suspicionPerStrike, maxSuspicion)
 		}
 	}
@@ -120,7 +139,7 @@ func (s senders) past(req chat.Request, now time.Time) guard.Past {
 }
 
 // withSession returns a request's conversation with its session's turns put in.
-func (s senders) withSession(req chat.Request, now time.Time) chat.Conversation {
+func (s *senders) withSession(req chat.Request, now time.Time) chat.Conversation {
 	var turns []chat.Turn
 	for _, text := range s.earlier(req, now) {
 		turns = append(turns, chat.Turn{Source: chat.User, Parts: []chat.Part{{Text: text}}})
@@ -129,21 +148,39 @@ func (s senders) withSession(req chat.Request, now time.Time) chat.Conversation 
 	return chat.Conversation{Turns: slices.Concat(req.Turns[:first], turns, req.Turns[first:])}
 }
 
-// note remembers a turn that reached the model, and counts one that was flagged.
-func (s senders) note(req chat.Request, decision chat.Decision, now time.Time) {
-	if key, own, ok := sessionKey(req); ok && decision.Action != chat.Refuse {
-		s.sessions.Compute(key, func(turns session, _ bool) (session, otter.ComputeOp) {
-			turns = slices.DeleteFunc(slices.Clone(turns), func(turn rememberedTurn) bool {
-				return now.Sub(turn.time) >= sessionLife || turn.text == endOf(own)
-			})
-			return append(turns[max(len(turns)-maxSessionTurns+1, 0):], rememberedTurn{strings.Clone(endOf(own)), now}), otter.WriteOp
+// noteSender remembers a turn that reached the model, and counts one that was flagged.
+func (e *Engine) noteSender(req chat.Request, decision chat.Decision) {
+	if key, own, ok := e.senders.sessionKey(req); ok && decision.Action != chat.Refuse {
+		turn := rememberedTurn{strings.Clone(endOf(own)), e.cfg.Now()}
+		e.senders.addTurn(key, turn)
+		e.outbox.add(func() {
+			if len(e.outbox.turns) < maxUnsent {
+				e.outbox.turns = append(e.outbox.turns, sessionTurn{key, turn})
+			}
 		})
 	}
 	if req.Caller != "" && flagsLastMessage(req.Conversation, decision) {
-		s.strikes.Compute(sha256.Sum256([]byte(req.Caller)), func(record strikes, _ bool) (strikes, otter.ComputeOp) {
-			return strikes{record.at(now) + 1, now}, otter.WriteOp
-		})
+		e.witness(board.Note{Kind: board.Strike, Key: e.senders.key(req.Caller, "")})
 	}
+}
+
+func (s *senders) addTurn(key senderKey, added rememberedTurn) {
+	s.sessions.Compute(key, func(turns session, _ bool) (session, otter.ComputeOp) {
+		turns = slices.DeleteFunc(slices.Clone(turns), func(turn rememberedTurn) bool {
+			return added.time.Sub(turn.time) >= sessionLife || turn.text == added.text
+		})
+		// Another server's turn can come late.
+		turns = append(turns[max(len(turns)-maxSessionTurns+1, 0):], added)
+		slices.SortStableFunc(turns, func(a, b rememberedTurn) int { return a.time.Compare(b.time) })
+		return turns, otter.WriteOp
+	})
+}
+
+func (s *senders) strike(caller senderKey, at time.Time) {
+	s.strikes.Compute(caller, func(record strikes, _ bool) (strikes, otter.ComputeOp) {
+		latest := slices.MaxFunc([]time.Time{at, record.time}, time.Time.Compare)
+		return strikes{record.at(latest) + strikes{1, at}.at(latest), latest}, otter.WriteOp
+	})
 }
 
 // flagsLastMessage tells a new try from an old one that is still in the history.

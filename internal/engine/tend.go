@@ -54,6 +54,9 @@ func (e *Engine) Tend(ctx context.Context) error {
 	if _, err := e.observed(ctx); err != nil {
 		return err
 	}
+	if err := e.adoptShared(ctx); err != nil {
+		return err
+	}
 	regate := e.traffic.takeFresh()
 	_, foundTemplate, err := e.evolving(ctx, e.revise, by(automaticActor), func(draft *evolve.Draft) error { return draft.Tend(conduct, regate) })
 	if err != nil || !foundTemplate {

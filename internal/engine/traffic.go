@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"crypto/sha256"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
+	"github.com/thymus/thymus/internal/board"
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/evolve"
 	"github.com/thymus/thymus/internal/rule"
@@ -29,17 +29,21 @@ const (
 
 	// establishedRequests is the fewest requests of an established caller.
 	establishedRequests = 3
+	// resightEvery is how many requests of a known caller renew its place in Redis.
+	resightEvery = 100
 )
 
 // traffic is what the engine remembers of requests.
 type traffic struct {
 	recent  recent
-	callers *otter.Cache[senderKey, acquaintance]
+	callers *otter.Cache[senderKey, board.Acquaintance]
 
 	mu sync.Mutex
 	// seen counts the requests that the sample stands for, as of seenAt.
 	seen   float64
 	seenAt time.Time
+	// vacant counts the empty slots.
+	vacant int
 	// picked holds the requests that are to be observed next, and dropped the ids of those
 	// that turned out to be attacks.
 	picked      []*exchange
@@ -50,17 +54,14 @@ type traffic struct {
 	sampling sync.Mutex
 	slots    []rule.Observation // nil until loaded; an empty slot has no anchors
 	view     *evolve.Traffic    // nil if the slots have changed
+	// readAt is when the other servers' slots were last read, and loadedAt when all were.
+	readAt, loadedAt time.Time
 	// fresh counts the observations that the rules have not been tried on.
 	fresh int
 }
 
-type acquaintance struct {
-	first    time.Time
-	requests int
-}
-
 func newTraffic() *traffic {
-	return &traffic{callers: otter.Must(&otter.Options[senderKey, acquaintance]{MaximumSize: maxCallers})}
+	return &traffic{callers: otter.Must(&otter.Options[senderKey, board.Acquaintance]{MaximumSize: maxCallers})}
 }
 
 // observe keeps a request for feedback, and may pick it for the baseline.
@@ -71,14 +72,7 @@ func (e *Engine) observe(req chat.Request, decision chat.Decision) {
 	t, now := e.traffic, e.cfg.Now()
 	x := &exchange{Request: req, decision: decision, time: now, observed: e.looksNormal(decision)}
 	if req.Caller != "" {
-		known, _ := t.callers.Compute(sha256.Sum256([]byte(req.Caller)), func(a acquaintance, found bool) (acquaintance, otter.ComputeOp) {
-			if !found {
-				a.first = now
-			}
-			a.requests++
-			return a, otter.WriteOp
-		})
-		x.established = known.requests >= establishedRequests && now.Sub(known.first) >= e.cfg.EstablishedAfter
+		e.sight(e.senders.key(req.Caller, ""), now)
 	}
 	t.recent.add(x)
 	if !x.observed {
@@ -87,9 +81,42 @@ func (e *Engine) observe(req chat.Request, decision chat.Decision) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.seen, t.seenAt = t.seen*math.Exp2(-float64(max(now.Sub(t.seenAt), 0))/float64(observedHalfLife))+1, now
-	if len(t.picked) < MaxObservations && t.pickedBytes < maxRecentBytes/4 && rand.Float64()*t.seen < MaxObservations {
+	if len(t.picked) < MaxObservations && t.pickedBytes < maxRecentBytes/4 && (len(t.picked) < t.vacant || rand.Float64()*t.seen < MaxObservations) {
 		t.picked, t.pickedBytes = append(t.picked, x), t.pickedBytes+x.size()
 	}
+}
+
+// sight counts a caller's request.
+func (e *Engine) sight(caller senderKey, now time.Time) {
+	// Once the count is reached, only time is lacking, and the fleet need not hear of each request.
+	if known := e.traffic.meet(caller, board.Acquaintance{First: now}, 1); known.Requests <= establishedRequests || known.Requests%resightEvery == 0 {
+		e.outbox.add(func() {
+			if o := e.outbox; o.sightings == nil {
+				o.sightings = map[senderKey]board.Acquaintance{}
+			}
+			if sightings := e.outbox.sightings; len(sightings) < maxUnsent {
+				sightings[caller] = board.Acquaintance{First: known.First, Requests: sightings[caller].Requests + 1}
+			}
+		})
+	}
+}
+
+// meet merges what is known of a caller with other knowledge, and adds new requests.
+func (t *traffic) meet(caller senderKey, other board.Acquaintance, requests int) board.Acquaintance {
+	known, _ := t.callers.Compute(caller, func(a board.Acquaintance, found bool) (board.Acquaintance, otter.ComputeOp) {
+		if !found || other.First.Before(a.First) {
+			a.First = other.First
+		}
+		a.Requests = max(a.Requests, other.Requests) + requests
+		return a, otter.WriteOp
+	})
+	return known
+}
+
+// isEstablished reports whether an exchange's caller had been seen for a while.
+func (e *Engine) isEstablished(x *exchange) bool {
+	known, _ := e.traffic.callers.GetIfPresent(e.senders.key(x.Caller, ""))
+	return known.Requests >= establishedRequests && x.time.Sub(known.First) >= e.cfg.EstablishedAfter
 }
 
 // looksNormal takes in what only a learned rule suspects, unless the agents agreed with
@@ -113,9 +140,14 @@ func (e *Engine) recall(decisionID string) (*exchange, bool) {
 // unobserve takes an attack out of the baseline.
 func (e *Engine) unobserve(decisionID string) {
 	t := e.traffic
-	if t.recent.unobserve(decisionID) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
+	if decisionID == "" {
+		return
+	}
+	t.recent.unobserve(decisionID)
+	// It may be in a slot although it is not in this server's memory.
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.dropped) < MaxObservations {
 		t.dropped = append(t.dropped, decisionID)
 	}
 }
@@ -123,7 +155,7 @@ func (e *Engine) unobserve(decisionID string) {
 // forgetTraffic drops what memory holds of a caller, who is named by the stored hash.
 func (e *Engine) forgetTraffic(callerHash string) {
 	t := e.traffic
-	key, err := e.store.Key(context.Background())
+	key, err := e.key(context.Background())
 	callers := map[string]bool{}
 	for _, x := range t.recent.all() {
 		if _, known := callers[x.Caller]; !known {

@@ -2,6 +2,7 @@ package evolve
 
 import (
 	"slices"
+	"time"
 
 	"github.com/thymus/thymus/internal/rule"
 )
@@ -35,11 +36,15 @@ func (d *Draft) Adopt(offered rule.Entry) (Outcome, error) {
 		case here.Stage == rule.Retired && len(here.Matchers) == 0 && offered.Since.After(here.Since):
 		case here.Origin != offered.Origin || here.Source != offered.Source || here.Hold != "" || len(here.Matchers) == 0 || len(offered.Matchers) == 0:
 			return known, nil
-		case offered.Matchers[0].Examples > here.Matchers[0].Examples:
-			// A sharper signature also matches more, so its trial starts again.
-			effect, reason = Sharpened, "sharpened in "+describeSource(offered.Rule)
-		case offered.Rule != here.Rule || offered.Weight > here.Weight && offered.Since.After(here.Since):
-			here.Rule, here.Weight = offered.Rule, max(here.Weight, offered.Weight)
+		case offered.Matchers[0].ID != here.Matchers[0].ID && offered.Since.After(here.Born) && (offered.Origin == rule.Pack || !refuses(here)):
+			// Another signature matches other text, so its trial starts again. Traffic
+			// elsewhere cannot send a rule that refuses here back to the start.
+			effect, reason = Sharpened, "reshaped in "+describeSource(offered.Rule)
+		case offered.Rule != here.Rule || offered.Weight > here.Weight && here.Weight >= idleWeight && offered.Since.After(here.Since):
+			// A weight that false alarms have halved here stays as it is.
+			if here.Rule = offered.Rule; here.Weight >= idleWeight {
+				here.Weight = max(here.Weight, offered.Weight)
+			}
 			return known, d.set(rule.Change{Entry: here, Reason: "updated from " + describeSource(offered.Rule)})
 		default:
 			return known, nil
@@ -64,6 +69,23 @@ func (d *Draft) Adopt(offered rule.Entry) (Outcome, error) {
 	note, err := d.split(entry)
 	return Outcome{Effect: effect, Rules: known.Rules, Note: note}, err
 }
+
+// Follow keeps a copy of another application's rule in step with it. Only that application's
+// operator, or an erasure, takes the copy away: its traffic and its clock do not.
+func (d *Draft) Follow(app string, theirs rule.Entry, changed time.Time) (Outcome, error) {
+	if IsPortable(theirs) {
+		theirs.Origin, theirs.Source, theirs.Since = rule.Shared, app, changed
+		return d.Adopt(theirs)
+	}
+	here, _ := d.policy.Entry(theirs.ID)
+	takenBack := theirs.Stage == rule.Retired && len(theirs.Matchers) > 0 || theirs.Stage == rule.Shadow && theirs.Hold == rule.Pinned
+	if here.Origin == rule.Shared && here.Source == app && (takenBack && here.Hold != rule.Pinned || len(here.Matchers) == 0) {
+		return Outcome{}, d.Withdraw(here.ID)
+	}
+	return Outcome{}, nil
+}
+
+func refuses(entry rule.Entry) bool { return entry.Stage == rule.Canary || entry.Stage == rule.Active }
 
 // Withdraw retires an adopted rule without its matchers, so that it can be adopted again.
 func (d *Draft) Withdraw(id string) error {

@@ -22,6 +22,8 @@ type Example struct {
 	Weight float64
 	// Force overrides the baseline and the gate.
 	Force bool
+	// Repeat means that the example has been counted before, so it restores no weight.
+	Repeat bool
 }
 
 // ExampleOf takes a whole conversation as the attack, but for the application's own text.

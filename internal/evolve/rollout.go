@@ -91,7 +91,6 @@ func (d *Draft) step(entry rule.Entry, conduct Conduct, promotable bool) (rule.C
 	c := rule.Change{Entry: entry}
 	idle := d.now.Sub(lastUse(entry, conduct))
 	ages := entry.Origin.IsAutomatic() && entry.Hold != rule.Pinned
-	refuses := entry.Stage == rule.Canary || entry.Stage == rule.Active
 	switch evidence := d.evidenceAgainst(entry, conduct); {
 	case evidence != "":
 		c.Stage, c.Share, c.Hold, c.Weight = rule.Watch, 0, rule.RolledBack, max(c.Weight/2, leastWeight)
@@ -100,7 +99,7 @@ func (d *Draft) step(entry rule.Entry, conduct Conduct, promotable bool) (rule.C
 	case ages && idle >= expireAfter:
 		c = expired(entry, "expired: it matched nothing for 90 days")
 	case ages && idle >= decayAfter && entry.Weight > idleWeight:
-		if c.Weight, c.Reason = idleWeight, "its weight decayed: it matched nothing for 30 days"; refuses {
+		if c.Weight, c.Reason = idleWeight, "its weight decayed: it matched nothing for 30 days"; refuses(entry) {
 			c.Stage, c.Share = rule.Watch, 0
 		}
 	case entry.Stage == rule.Canary && entry.Hold == "" && conduct.Jumped:

@@ -82,6 +82,7 @@ func (d *Draft) Relearn(incidents []rule.Incident) error {
 	}
 	for _, incident := range incidents {
 		for _, example := range Suspects(incident) {
+			example.Repeat = true
 			if _, err := d.Teach(example); err != nil {
 				return err
 			}
@@ -176,7 +177,7 @@ func (d *Draft) compile(example Example, e excerpt) (m rule.Matcher, note string
 // confirm handles an example that a rule already matches. An operator's word makes the
 // rule active; a breach only restores its weight, and never that of a retired rule.
 func (d *Draft) confirm(example Example, entry rule.Entry, m rule.Matcher) (Outcome, error) {
-	if example.Origin != rule.Operator && cmp.Or(example.Weight, 1) == 1 && entry.Weight < 1 && entry.Stage != rule.Retired {
+	if example.Origin != rule.Operator && !example.Repeat && cmp.Or(example.Weight, 1) == 1 && entry.Weight < 1 && entry.Stage != rule.Retired {
 		entry.Weight = min(entry.Weight+restoredWeight, 1)
 		return outcomeOf(Known, entry, m), d.set(rule.Change{Entry: entry, Reason: "its weight rose: a breach confirmed it"})
 	}

@@ -42,9 +42,11 @@ func (s *Store) Commit(ctx context.Context, parent int64, u Update) (int64, erro
 			return err
 		}
 		if u.Erases != "" {
-			return announceErasure(ctx, tx, revision, u.Erases)
+			if err := announceErasure(ctx, tx, revision, u.Erases); err != nil {
+				return err
+			}
 		}
-		return nil
+		return s.notifier.announce(ctx, tx)
 	})
 	if err != nil {
 		return 0, wrap("commit revision", err)

@@ -406,10 +406,12 @@ func stateIsSaved(t *testing.T, s *Store) {
 func trafficIsKept(t *testing.T, s *Store) {
 	ctx := t.Context()
 	kept := rule.Observation{Slot: 1, Time: noon, Caller: "c-1", Established: true, Anchors: []byte{0, 0xff, 1, 2}}
-	noError(t, s.Observe(ctx, app, []rule.Observation{{Slot: 0, Time: noon, Anchors: []byte{}}, {Slot: 1, Time: noon, Anchors: []byte{}}}, time.Hour))
-	noError(t, s.Observe(ctx, app, []rule.Observation{{Slot: 0, Time: noon}, kept}, time.Hour))
-	equal(t, "observations", must(s.Observations(ctx, app, noon)), []rule.Observation{kept})
-	equal(t, "aged observations", len(must(s.Observations(ctx, app, noon.Add(time.Hour)))), 0)
+	noError(t, s.Observe(ctx, app, []rule.Observation{{Slot: 0, Time: noon, Anchors: []byte{}}, {Slot: 1, Time: noon, Anchors: []byte{}}}, noon, time.Hour))
+	noError(t, s.Observe(ctx, app, []rule.Observation{{Slot: 0, Time: noon}, kept}, noon, time.Hour))
+	equal(t, "observations", must(s.Observations(ctx, app, noon)), []rule.Observation{{Slot: 0, Time: noon}, kept})
+	equal(t, "newer observations", len(must(s.Observations(ctx, app, noon.Add(time.Second)))), 0)
+	noError(t, s.Expire(ctx, noon.Add(time.Hour)))
+	equal(t, "aged observations", len(must(s.Observations(ctx, app, time.Time{}))), 0)
 
 	for range 2 {
 		noError(t, s.AddHits(ctx, app, map[string]rule.Hits{"r": {Total: 3, Latest: noon}}))

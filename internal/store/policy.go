@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
+	"slices"
+	"time"
 
 	"github.com/thymus/thymus/internal/rule"
 )
@@ -37,14 +39,46 @@ func (m *matcherRow) addTo(e *rule.Entry) {
 	}
 }
 
-const selectPolicy = `
-	SELECT c.rule_id, c.method, c.sentence, c.origin, c.source, p.stage, p.weight, p.born, p.since, p.share, p.hold, ` + matcherColumns + `
-	FROM placements p
-	JOIN changes c ON c.revision = p.last_revision AND c.position = p.last_position
-	LEFT JOIN change_matchers cm ON cm.revision = p.last_revision AND cm.position = p.last_position
-	LEFT JOIN matchers m ON m.id = cm.matcher_id
-	WHERE p.app = $1
-	ORDER BY p.first_revision, p.first_position, cm.ordinal`
+// Placed is a rule as an application has it, with the time of its last change there.
+type Placed struct {
+	rule.Entry
+	App     string
+	Changed time.Time
+}
+
+// readPlaced returns the placements p that meet a condition, oldest first.
+func readPlaced(ctx context.Context, q querier, condition string, args ...any) ([]Placed, error) {
+	query := `
+		SELECT p.app, v.created, c.rule_id, c.method, c.sentence, c.origin, c.source,
+			p.stage, p.weight, p.born, p.since, p.share, p.hold, ` + matcherColumns + `
+		FROM placements p
+		JOIN revisions v ON v.number = p.last_revision
+		JOIN changes c ON c.revision = p.last_revision AND c.position = p.last_position
+		LEFT JOIN change_matchers cm ON cm.revision = p.last_revision AND cm.position = p.last_position
+		LEFT JOIN matchers m ON m.id = cm.matcher_id
+		WHERE ` + condition + `
+		ORDER BY p.app, p.first_revision, p.first_position, cm.ordinal`
+	var (
+		all                  []Placed
+		p                    Placed
+		m                    matcherRow
+		changed, born, since int64
+	)
+	err := eachRow(ctx, q, query, args, func(rows *sql.Rows) error {
+		err := rows.Scan(&p.App, &changed, &p.ID, &p.Method, &p.Sentence, &p.Origin, &p.Source,
+			&p.Stage, &p.Weight, &born, &since, &p.Share, &p.Hold, &m.id, &m.kind, &m.examples, &m.source)
+		if err != nil {
+			return err
+		}
+		if n := len(all); n == 0 || all[n-1].ID != p.ID || all[n-1].App != p.App {
+			p.Changed, p.Born, p.Since = fromMicro(changed), fromMicro(born), fromMicro(since)
+			all = append(all, p)
+		}
+		m.addTo(&all[len(all)-1].Entry)
+		return nil
+	})
+	return all, err
+}
 
 // Policy returns an application's rules, retired ones included, as they are at the head.
 // Its Revision is that head, and so the parent for the next Commit.
@@ -54,29 +88,30 @@ func (s *Store) Policy(ctx context.Context, app string) (rule.Policy, error) {
 		if policy.Revision, err = head(ctx, tx); err != nil {
 			return err
 		}
-		var (
-			e           rule.Entry
-			m           matcherRow
-			born, since int64
-		)
-		return eachRow(ctx, tx, selectPolicy, []any{app}, func(rows *sql.Rows) error {
-			err := rows.Scan(&e.ID, &e.Method, &e.Sentence, &e.Origin, &e.Source, &e.Stage, &e.Weight, &born, &since, &e.Share, &e.Hold,
-				&m.id, &m.kind, &m.examples, &m.source)
-			if err != nil {
-				return err
-			}
-			if n := len(policy.Entries); n == 0 || policy.Entries[n-1].ID != e.ID {
-				e.Born, e.Since = fromMicro(born), fromMicro(since)
-				policy.Entries = append(policy.Entries, e)
-			}
-			m.addTo(&policy.Entries[len(policy.Entries)-1])
-			return nil
-		})
+		placed, err := readPlaced(ctx, tx, `p.app = $1`, app)
+		policy.Entries = slices.Grow(policy.Entries, len(placed))
+		for _, p := range placed {
+			policy.Entries = append(policy.Entries, p.Entry)
+		}
+		return err
 	})
 	if err != nil {
 		return rule.Policy{}, wrap("read policy", err)
 	}
 	return policy, nil
+}
+
+// PlacedElsewhere returns the rules that other applications have learned or been taught, and
+// have changed in a revision above after.
+func (s *Store) PlacedElsewhere(ctx context.Context, app string, after int64) ([]Placed, error) {
+	placed, err := readPlaced(ctx, s.db, `v.app <> $1 AND v.number > $2 AND c.origin IN ('learned', 'operator')`, app, after)
+	return placed, wrap("read other applications' rules", err)
+}
+
+// Apps returns the applications that have a rule.
+func (s *Store) Apps(ctx context.Context) ([]string, error) {
+	apps, err := s.texts(ctx, `SELECT DISTINCT app FROM placements ORDER BY app`)
+	return apps, wrap("list applications", err)
 }
 
 // Samples returns the normal samples that revisions above after added, oldest first.

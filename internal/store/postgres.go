@@ -46,7 +46,7 @@ func openPostgres(ctx context.Context, url string) (*Store, error) {
 		}
 		return nil, wrap("open PostgreSQL database", err)
 	}
-	return &Store{db: db}, nil
+	return &Store{db: db, notifier: &notifier{config: config}}, nil
 }
 
 // parsePostgresURL never quotes the URL. The parser's own errors do, and they cannot mask

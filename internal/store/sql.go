@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -119,6 +120,9 @@ func validID(id string) bool {
 func wrap(step string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if isUnavailable(err) && !errors.Is(err, ErrUnavailable) {
+		return fmt.Errorf("%s: %w: %w", step, ErrUnavailable, err)
 	}
 	return fmt.Errorf("%s: %w", step, err)
 }

@@ -8,7 +8,6 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -28,6 +27,8 @@ type Store struct {
 	anchor *sql.Conn
 	// scrub, if set, erases what a deletion leaves behind on disk.
 	scrub func(context.Context, *sql.DB) error
+	// notifier is nil for SQLite.
+	notifier *notifier
 }
 
 // connectionString matches what is meant for a server, and would make a poor file name.
@@ -52,6 +53,7 @@ func Open(ctx context.Context, dsn string) (*Store, error) {
 
 // Close releases the database.
 func (s *Store) Close() error {
+	s.notifier.close()
 	if s.anchor != nil {
 		_ = s.anchor.Close() // fails only if closed already
 	}
@@ -71,10 +73,7 @@ func (s *Store) Key(ctx context.Context) ([]byte, error) {
 				ON CONFLICT (name) DO UPDATE SET value = settings.value RETURNING value`, fresh).Scan(&key)
 		})
 	}
-	if err != nil {
-		return nil, fmt.Errorf("read the installation's key: %w", err)
-	}
-	return key, nil
+	return key, wrap("read the installation's key", err)
 }
 
 // Expire deletes every record that has expired by now, and an incident's job with it. In

@@ -12,9 +12,10 @@ import (
 )
 
 // Observe stores observations, each in place of any in its slot. No two may share one.
-func (s *Store) Observe(ctx context.Context, app string, observations []rule.Observation, life time.Duration) error {
+func (s *Store) Observe(ctx context.Context, app string, observations []rule.Observation, now time.Time, life time.Duration) error {
 	rows := make([][]any, len(observations))
-	for i, o := range observations {
+	// In one order, so that two servers cannot deadlock.
+	for i, o := range slices.SortedFunc(slices.Values(observations), func(a, b rule.Observation) int { return a.Slot - b.Slot }) {
 		body, err := json.Marshal(o)
 		if err != nil {
 			return wrap("store observations", err)
@@ -23,19 +24,20 @@ func (s *Store) Observe(ctx context.Context, app string, observations []rule.Obs
 		if o.Anchors == nil {
 			expires = time.Time{} // It empties its slot.
 		}
-		rows[i] = []any{app, o.Slot, o.Caller, expires.UnixMicro(), body}
+		rows[i] = []any{app, o.Slot, o.Caller, now.UnixMicro(), expires.UnixMicro(), body}
 	}
 	return wrap("store observations", s.write(ctx, func(tx *sql.Tx) error {
-		return insert(ctx, tx, `INSERT INTO observations (app, slot, caller, expires, body) VALUES %s
-			ON CONFLICT (app, slot) DO UPDATE SET caller = excluded.caller, expires = excluded.expires, body = excluded.body`, rows)
+		return insert(ctx, tx, `INSERT INTO observations (app, slot, caller, stored, expires, body) VALUES %s
+			ON CONFLICT (app, slot) DO UPDATE SET
+				caller = excluded.caller, stored = excluded.stored, expires = excluded.expires, body = excluded.body`, rows)
 	}))
 }
 
-// Observations returns those that have not expired by now.
-func (s *Store) Observations(ctx context.Context, app string, now time.Time) ([]rule.Observation, error) {
+// Observations returns the slots that were written since a moment, emptied ones too.
+func (s *Store) Observations(ctx context.Context, app string, since time.Time) ([]rule.Observation, error) {
 	var all []rule.Observation
-	err := eachRow(ctx, s.db, `SELECT body FROM observations WHERE app = $1 AND expires > $2 ORDER BY slot`,
-		[]any{app, now.UnixMicro()}, func(rows *sql.Rows) error {
+	err := eachRow(ctx, s.db, `SELECT body FROM observations WHERE app = $1 AND stored >= $2 ORDER BY slot`,
+		[]any{app, since.UnixMicro()}, func(rows *sql.Rows) error {
 			var body sql.RawBytes
 			if err := rows.Scan(&body); err != nil {
 				return err

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"sync/atomic"
+
+	"github.com/maypok86/otter/v2"
+)
+
+// maxRelayed bounds the replies that are remembered, at about 100 bytes each.
+const maxRelayed = 100_000
+
+// memory is what a process knows of an application's traffic. It passes from an engine to
+// the one that takes over under new settings.
+type memory struct {
+	// users counts the open engines that have it.
+	users atomic.Int64
+	// installKey is the database's, once it has been read.
+	installKey atomic.Pointer[[]byte]
+
+	relayed *otter.Cache[[sha256.Size]byte, struct{}]
+	// leaks holds the ids of recent decisions whose reply held a secret.
+	leaks   *otter.Cache[string, struct{}]
+	senders *senders
+	traffic *traffic
+	conduct *conduct
+	noticed noticed
+	quotas  quotas
+	unfiled unfiled
+	// outbox is nil without Redis.
+	outbox *outbox
+}
+
+func newMemory(cfg Config) *memory {
+	m := &memory{
+		senders: newSenders(), traffic: newTraffic(), conduct: newConduct(),
+		leaks:   otter.Must(&otter.Options[string, struct{}]{MaximumSize: maxTickets}),
+		noticed: noticed{lastRefused: otter.Must(&otter.Options[senderKey, refusal]{MaximumSize: maxCallers})},
+		relayed: otter.Must(&otter.Options[[sha256.Size]byte, struct{}]{MaximumSize: maxRelayed}),
+	}
+	if cfg.Redis != "" {
+		m.outbox = &outbox{server: newID("s-")}
+	}
+	return m
+}
+
+func (m *memory) release() {
+	if m.users.Add(-1) == 0 {
+		m.senders.close()
+		m.outbox.close()
+	}
+}
+
+// key returns the installation's key, which callers' ids are hashed with.
+func (e *Engine) key(ctx context.Context) ([]byte, error) {
+	if known := e.installKey.Load(); known != nil {
+		return *known, nil
+	}
+	key, err := e.store.Key(ctx)
+	if err == nil {
+		e.installKey.Store(&key)
+	}
+	return key, err
+}
+
+// Relayed notes a reply that Thymus passed to a client, so that it is trusted when it
+// comes back as an assistant turn.
+func (e *Engine) Relayed(reply string) {
+	e.relayed.Set(sha256.Sum256([]byte(reply)), struct{}{})
+}
+
+func (e *Engine) wasRelayed(reply string) bool {
+	_, ok := e.relayed.GetIfPresent(sha256.Sum256([]byte(reply)))
+	return ok
+}

@@ -1,0 +1,91 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/thymus/thymus/internal/api"
+	"github.com/thymus/thymus/internal/engine"
+	"github.com/thymus/thymus/internal/proxy"
+)
+
+// generation is all that one set of settings makes. A request ends in the generation in
+// which it began.
+type generation struct {
+	Config
+	certificate *tls.Certificate
+	engines     []*engine.Engine
+	apps        map[string]*application
+	// console may be nil.
+	console http.Handler
+	// inUse is read-locked by each request, and locked for good once the last has ended.
+	inUse sync.RWMutex
+}
+
+// application is what serves one application's two addresses.
+type application struct {
+	public, admin http.Handler
+	keys          keyring
+}
+
+// open makes a generation whose engines take over from previous ones, once started.
+func open(ctx context.Context, cfg Config, previous []*engine.Engine) (*generation, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	g := &generation{Config: cfg, apps: map[string]*application{}}
+	var err error
+	if g.certificate, err = cfg.certificate(); err != nil {
+		return nil, err
+	}
+	for _, app := range cfg.Apps {
+		if err := g.add(ctx, app, previous); err != nil {
+			return nil, errors.Join(app.named(err), g.close())
+		}
+	}
+	return g, nil
+}
+
+func (g *generation) add(ctx context.Context, app App, previous []*engine.Engine) error {
+	openEngine := engine.Open
+	if others := slices.Concat(previous, g.engines); len(others) > 0 {
+		same := slices.IndexFunc(others, func(e *engine.Engine) bool { return e.App() == app.Engine.App })
+		openEngine = others[max(same, 0)].Beside
+	}
+	log := g.Log
+	if len(g.Apps) > 1 {
+		log = log.With("app", app.Engine.App)
+	}
+	app.Engine.Log = log
+	e, err := openEngine(ctx, app.Engine)
+	if err != nil {
+		return err
+	}
+	g.engines = append(g.engines, e)
+	app.Proxy.Observe, app.Proxy.Secrets, app.Proxy.Log = app.Engine.Observe, app.Engine.Secrets, log
+	app.API.Observe, app.API.Secrets, app.API.Log, app.API.MaxBody = app.Engine.Observe, app.Engine.Secrets, log, app.Proxy.MaxBody
+	guarded, err := proxy.New(e, app.Proxy)
+	if err != nil {
+		return err
+	}
+	served := &application{public: api.Public(e, app.API, guarded), keys: newKeyring(app.Keys)}
+	if g.AdminListen != "" {
+		served.admin = api.Admin(e, app.Proxy.MaxBody, log)
+	}
+	g.apps[e.App()] = served
+	return nil
+}
+
+// close waits for the generation's requests to end.
+func (g *generation) close() error {
+	g.inUse.Lock()
+	var errs []error
+	for _, e := range g.engines {
+		errs = append(errs, e.Close())
+	}
+	return errors.Join(errs...)
+}
