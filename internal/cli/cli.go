@@ -3,24 +3,28 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/text"
 )
 
 type commands struct {
 	settings
 
-	Serve    serveCommand    `cmd:"" help:"Guard a chat API, and serve the check API."`
+	Serve    serveCommand    `cmd:"" help:"Guard model APIs, and serve the check API and the console."`
 	Check    checkCommand    `cmd:"" help:"Say what would happen to prompts. Exits 0 if all are allowed, 1 if not."`
 	Learn    learnCommand    `cmd:"" help:"Teach attacks, or normal requests."`
 	Explain  explainCommand  `cmd:"" help:"Show why a prompt or a past decision got its action."`
@@ -50,9 +54,10 @@ var errFlagged = errors.New("flagged")
 // run is what every command is given.
 type run struct {
 	*settings
-	ctx context.Context
-	out *bufio.Writer
-	log *slog.Logger
+	args []string
+	ctx  context.Context
+	out  *bufio.Writer
+	log  *slog.Logger
 }
 
 // Main runs the command in os.Args and returns its exit code.
@@ -63,24 +68,16 @@ func Main() int {
 			_ = os.Unsetenv(name) // It was just listed.
 		}
 	}
-	var c commands
-	config := new(configFile)
-	parser := kong.Must(&c, kong.Name("thymus"), kong.Resolvers(config), kong.Vars(serveDefaults), kong.Vars(retentionDefaults), kong.Vars(agentDefaults), kong.Vars(evolutionDefaults),
-		kong.Description("A jailbreak defence for LLM applications that learns from the attacks that get through."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
 	args := os.Args[1:]
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	parsed, err := parser.Parse(args)
-	if config.err != nil {
-		return fail(config.err)
-	}
+	in, err := parse(args, "")
 	if err != nil {
-		return fail(fmt.Errorf("%w; see thymus --help", err))
+		return fail(err)
 	}
-	r := &run{&c.settings, context.Background(), bufio.NewWriter(os.Stdout), slog.New(slog.NewTextHandler(os.Stderr, nil))}
-	err = parsed.Run(r)
+	r := &run{&in.settings, args, context.Background(), bufio.NewWriter(os.Stdout), in.logger()}
+	err = in.kong.Run(r)
 	if flushed := r.out.Flush(); flushed != nil {
 		err = flushed
 	}
@@ -91,6 +88,44 @@ func Main() int {
 		return exitFlagged
 	}
 	return fail(err)
+}
+
+// invocation is a command line, with the settings that apply to it.
+type invocation struct {
+	commands
+	kong *kong.Context
+	// apps names the applications, the default one first.
+	apps []string
+}
+
+// parse gives the settings of an application, or if that is "" of the one that --app names.
+func parse(args []string, app string) (*invocation, error) {
+	in, config := new(invocation), new(configFile)
+	parser := kong.Must(&in.commands, kong.Name("thymus"), kong.Resolvers(config), kong.Vars(serveDefaults), kong.Vars(retentionDefaults), kong.Vars(agentDefaults), kong.Vars(evolutionDefaults),
+		kong.Description("A jailbreak defence for LLM applications that learns from the attacks that get through."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
+	var err error
+	if in.kong, err = parser.Parse(args); config.err != nil {
+		return nil, config.err
+	} else if err != nil {
+		return nil, fmt.Errorf("%w; see thymus --help", err)
+	}
+	in.App, in.apps = cmp.Or(app, in.App), append([]string{rule.DefaultApp}, slices.Sorted(maps.Keys(config.apps))...)
+	if in.App == rule.DefaultApp {
+		return in, nil
+	}
+	if !slices.Contains(in.apps, in.App) {
+		return nil, fmt.Errorf("there is no application %q: name it under %s in the file that --config gives; there is only %s", in.App, appsKey, strings.Join(in.apps, ", "))
+	}
+	return in, in.become(in.App, config.apps[in.App])
+}
+
+// serving returns serve's settings, which doctor has too.
+func (in *invocation) serving() *serveCommand {
+	if in.kong.Selected().Name == "doctor" {
+		return &in.Doctor.Serve
+	}
+	return &in.Serve
 }
 
 func fail(err error) int {

@@ -14,13 +14,17 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/thymus/thymus/internal/rule"
 )
 
 // configFile gives kong the settings in the file that --config names.
 type configFile struct {
 	loaded bool
 	values map[string]any
-	err    error
+	// apps has each application's own settings.
+	apps map[string]map[string]any
+	err  error
 }
 
 // Validate has nothing to do: the file is checked when it is read.
@@ -32,7 +36,7 @@ func (c *configFile) Resolve(ctx *kong.Context, _ *kong.Path, flag *kong.Flag) (
 		c.loaded = true
 		for _, f := range ctx.Flags() {
 			if path, _ := ctx.FlagValue(f).(string); f.Name == "config" && path != "" {
-				if c.values, c.err = readConfig(path, settingNames(ctx.Model.Node)); c.err != nil {
+				if c.err = c.read(path, ctx.Model.Node); c.err != nil {
 					c.err = fmt.Errorf("config %s: %w", path, c.err)
 				}
 			}
@@ -44,21 +48,66 @@ func (c *configFile) Resolve(ctx *kong.Context, _ *kong.Path, flag *kong.Flag) (
 	return c.values[flag.Name], nil
 }
 
-func settingNames(node *kong.Node) []string {
+func isSetting(flag *kong.Flag) bool { return len(flag.Envs) > 0 && flag.Name != "config" }
+
+// namesOf returns the names of the flags of a kind. Doctor's are serve's again, in another group.
+func namesOf(node *kong.Node, isOfKind func(*kong.Flag) bool) []string {
 	var names []string
 	for _, flag := range node.Flags {
-		if len(flag.Envs) > 0 && flag.Name != "config" {
+		if isOfKind(flag) && node.Name != "doctor" {
 			names = append(names, flag.Name)
 		}
 	}
 	for _, child := range node.Children {
-		names = append(names, settingNames(child)...)
+		names = append(names, namesOf(child, isOfKind)...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-func readConfig(path string, names []string) (map[string]any, error) {
+func (c *configFile) read(path string, root *kong.Node) error {
+	written, err := readYAML(path)
+	if err != nil {
+		return err
+	}
+	c.values, err = settingsIn(written, append(namesOf(root, isSetting), appsKey))
+	sections, isMap := c.values[appsKey].(map[string]any)
+	if !isMap && c.values[appsKey] != nil {
+		err = errors.Join(err, errors.New("apps: write each application's name as a key, with its settings under it"))
+	}
+	c.apps = map[string]map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(sections)) {
+		section, isMap := sections[name].(map[string]any)
+		var mistake error
+		if c.apps[name], mistake = settingsIn(section, namesOf(root, isPerApp)); name == rule.DefaultApp {
+			mistake = errors.New("its settings are those at the top level")
+		} else if !isMap && sections[name] != nil {
+			mistake = errors.New("write its settings as keys under it")
+		}
+		if mistake != nil {
+			err = errors.Join(err, fmt.Errorf("application %s: %w", name, mistake))
+		}
+	}
+	return err
+}
+
+// settingsIn returns what was written under the flags' own names.
+func settingsIn(written map[string]any, names []string) (map[string]any, error) {
+	values := map[string]any{}
+	var errs []error
+	for _, key := range slices.Sorted(maps.Keys(written)) {
+		name := strings.ReplaceAll(strings.ToLower(key), "_", "-")
+		if _, repeated := values[name]; repeated {
+			errs = append(errs, fmt.Errorf("%s is set twice", name))
+		} else if !slices.Contains(names, name) {
+			errs = append(errs, fmt.Errorf("unknown setting %q: use %s", key, strings.Join(names, ", ")))
+		}
+		values[name] = written[key]
+	}
+	return values, errors.Join(errs...)
+}
+
+func readYAML(path string) (map[string]any, error) {
 	source, err := readText(path)
 	if err != nil {
 		return nil, err
@@ -77,12 +126,7 @@ func readConfig(path string, names []string) (map[string]any, error) {
 	values := map[string]any{}
 	var errs []error
 	for _, key := range slices.Sorted(maps.Keys(nodes)) {
-		name := strings.ReplaceAll(strings.ToLower(key), "_", "-")
-		if _, repeated := values[name]; repeated {
-			errs = append(errs, fmt.Errorf("%s is set twice", name))
-		} else if !slices.Contains(names, name) {
-			errs = append(errs, fmt.Errorf("unknown setting %q: use %s", key, strings.Join(names, ", ")))
-		} else if values[name], err = asWritten(nodes[key]); err != nil {
+		if values[key], err = asWritten(nodes[key]); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", key, err))
 		}
 	}

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -59,7 +57,7 @@ func (c *doctorCommand) Run(r *run) error {
 	cfg, err := r.engineConfig()
 	cfg.Log = nil
 	if err == nil {
-		err = c.checkSettings(r, cfg)
+		err = checkSettings(r)
 	}
 	if err != nil {
 		for mistake := range strings.SplitSeq(err.Error(), "\n") {
@@ -69,7 +67,7 @@ func (c *doctorCommand) Run(r *run) error {
 	}
 	database, stored := examineDatabase(r, cfg)
 	report(healthy("config", "the settings are valid"), database)
-	report(examineUpstream(r.ctx, r.Upstream))
+	report(examineUpstream(r.ctx, r.Upstream, strings.TrimSpace(r.UpstreamKey)))
 	report(examineAgents(r, cfg, stored)...)
 	if problems > 0 {
 		return errFlagged
@@ -88,25 +86,25 @@ func (c *doctorCommand) print(r *run, f finding) {
 }
 
 // checkSettings returns what serve would reject, and touches no database and no server.
-func (c *doctorCommand) checkSettings(r *run, cfg engine.Config) error {
-	_, err := proxy.New(nil, proxy.Config{Upstream: r.Upstream, AllowRoutes: c.Serve.AllowRoute, UpstreamTimeout: c.Serve.UpstreamTimeout})
-	for _, address := range []string{c.Serve.Listen, c.Serve.AdminListen} {
-		if _, _, invalid := net.SplitHostPort(address); address != "" && address != "off" && invalid != nil {
-			err = errors.Join(err, fmt.Errorf("cannot listen on %q: write HOST:PORT", address))
-		}
+func checkSettings(r *run) error {
+	cfg, err := r.serverConfig()
+	if err != nil {
+		return err
 	}
-	_, retentionErr := c.Serve.retention()
-	cfg.DB = engine.InMemory
-	return errors.Join(err, retentionErr, r.open(cfg, func(*engine.Engine) error { return nil }))
+	errs := []error{cfg.Validate()}
+	for _, app := range cfg.Apps {
+		app.Engine.DB, app.Engine.Log = engine.InMemory, nil
+		errs = append(errs, app.Named(r.open(app.Engine, func(*engine.Engine) error { return nil })))
+	}
+	return errors.Join(errs...)
 }
 
-func examineUpstream(ctx context.Context, upstream string) finding {
+func examineUpstream(ctx context.Context, upstream, key string) finding {
 	const check = "upstream"
 	base, _ := proxy.ParseUpstream(upstream) // It has been checked.
 	if base == nil {
 		return warning(check, "there is none, so only the check API is served", "to guard a model, set --upstream to its base URL")
 	}
-	key := strings.TrimSpace(os.Getenv(upstreamKeyVariable))
 	status, err := getStatus(ctx, base.JoinPath("models"), key)
 	answered := fmt.Sprintf("%s answers GET %s/models with %d", base.Host, base.Path, status)
 	denied := status == http.StatusUnauthorized || status == http.StatusForbidden
@@ -114,7 +112,7 @@ func examineUpstream(ctx context.Context, upstream string) finding {
 	case err != nil:
 		return problem(check, fmt.Sprintf("%s cannot be reached: %v", base.Host, err), "start the server, or correct --upstream")
 	case denied && key != "":
-		return warning(check, answered, "check "+upstreamKeyVariable+"; the proxy does not use it")
+		return warning(check, answered, "check THYMUS_UPSTREAM_KEY")
 	case denied:
 		return healthy(check, answered+": it is reachable, and clients bring their own keys")
 	case status/100 == 2:

@@ -10,11 +10,7 @@ import (
 	"github.com/thymus/thymus/internal/text"
 )
 
-// The variables that hold keys for eval and doctor. The proxy passes on each client's own.
-const (
-	upstreamKeyVariable = "THYMUS_UPSTREAM_KEY"
-	judgeKeyVariable    = "THYMUS_JUDGE_KEY"
-)
+const judgeKeyVariable = "THYMUS_JUDGE_KEY"
 
 const defaultMaxTokens = 512
 
@@ -46,7 +42,7 @@ func (f modelFlags) prepare(s *settings, frozen bool) error {
 	}
 	s.AgentModel = cmp.Or(s.AgentModel, f.Model)
 	if s.AgentURL == "" {
-		s.AgentKey = cmp.Or(s.AgentKey, os.Getenv(upstreamKeyVariable))
+		s.AgentKey = cmp.Or(s.AgentKey, s.UpstreamKey)
 	}
 	return nil
 }
@@ -59,7 +55,7 @@ func (c *evalCommand) compare(r *run, cfg engine.Config, cases []eval.Case) erro
 	if err != nil {
 		return err
 	}
-	model := eval.Model{Name: c.Model, URL: r.Upstream, Key: os.Getenv(upstreamKeyVariable)}
+	model := eval.Model{Name: c.Model, URL: r.Upstream, Key: r.UpstreamKey}
 	comparison := eval.Comparison{
 		Stream: c.stream(cfg), Model: model, MaxTokens: cmp.Or(c.MaxTokens, defaultMaxTokens), Defences: defences, Limit: c.Limit,
 	}

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
@@ -15,131 +12,162 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/thymus/thymus/internal/api"
-	"github.com/thymus/thymus/internal/engine"
 	"github.com/thymus/thymus/internal/proxy"
+	"github.com/thymus/thymus/internal/rule"
+	"github.com/thymus/thymus/internal/server"
 )
 
 type serveCommand struct {
-	Listen          string        `env:"THYMUS_LISTEN" default:"127.0.0.1:8787" placeholder:"ADDR" help:"Address of the proxy and the check API (default ${default})."`
-	AdminListen     string        `env:"THYMUS_ADMIN_LISTEN" default:"127.0.0.1:8788" placeholder:"ADDR" help:"Address of the admin API, or off (default ${default})."`
-	Mode            string        `env:"THYMUS_MODE" default:"enforce" enum:"enforce,observe" help:"enforce, or observe to record decisions without acting on them."`
-	AllowRoute      []string      `env:"THYMUS_ALLOW_ROUTE" placeholder:"ROUTE" help:"Pass a route that is not guarded, such as 'POST /v1/audio/speech' or '/v1/files/*'."`
-	Refusal         string        `env:"THYMUS_REFUSAL" default:"${refusal}" placeholder:"TEXT" help:"The text of a refusal. {decision} becomes the decision's id."`
-	MaxBody         byteSize      `env:"THYMUS_MAX_BODY" default:"${maxBody}" help:"Limit on a request body, also after decompression."`
-	UpstreamTimeout time.Duration `env:"THYMUS_UPSTREAM_TIMEOUT" default:"${upstreamTimeout}" help:"Limit on the wait for a reply, and for each chunk of it."`
-	NoLearning      bool          `env:"THYMUS_NO_LEARNING" help:"Store no incident and learn nothing from traffic."`
+	Mode             string        `env:"THYMUS_MODE" default:"enforce" enum:"enforce,observe" help:"enforce, or observe to record decisions without acting on them."`
+	ClientKey        []string      `env:"THYMUS_CLIENT_KEY" placeholder:"KEY" help:"Keys of which clients must present one. Prefer the variable."`
+	AllowRoute       []string      `env:"THYMUS_ALLOW_ROUTE" placeholder:"ROUTE" help:"Pass a route that is not guarded, such as 'POST /v1/audio/speech' or '/v1/files/*'."`
+	Refusal          string        `env:"THYMUS_REFUSAL" default:"${refusal}" placeholder:"TEXT" help:"The text of a refusal. {decision} becomes the decision's id."`
+	AnthropicEndTurn bool          `env:"THYMUS_ANTHROPIC_END_TURN" help:"End a refusal in Anthropic's API with end_turn, not refusal."`
+	PassEscalations  bool          `env:"THYMUS_PASS_ESCALATIONS" help:"Let a gateway's webhook pass what only the scorer suspects."`
+	MaxBody          byteSize      `env:"THYMUS_MAX_BODY" default:"${maxBody}" help:"Limit on a request body, also after decompression."`
+	UpstreamTimeout  time.Duration `env:"THYMUS_UPSTREAM_TIMEOUT" default:"${upstreamTimeout}" help:"Limit on the wait for a reply, and for each chunk of it."`
+	NoLearning       bool          `env:"THYMUS_NO_LEARNING" help:"Store no incident and learn nothing from traffic."`
+	NoSharing        bool          `env:"THYMUS_NO_SHARING" help:"Do not take up the rules of the database's other applications."`
 
+	serverSettings    `group:"Server"`
 	retentionSettings `group:"Retention"`
+}
+
+// serverSettings are the process's, and no one application's.
+type serverSettings struct {
+	Listen        string        `env:"THYMUS_LISTEN" default:"127.0.0.1:8787" placeholder:"ADDR" help:"Address of the proxy and the check API (default ${default})."`
+	AdminListen   string        `env:"THYMUS_ADMIN_LISTEN" default:"127.0.0.1:8788" placeholder:"ADDR" help:"Address of the console and the admin API, or off (default ${default})."`
+	TLSCert       string        `env:"THYMUS_TLS_CERT" placeholder:"FILE" help:"A PEM certificate chain. With it, both addresses speak TLS."`
+	TLSKey        string        `env:"THYMUS_TLS_KEY" placeholder:"FILE" help:"Its PEM private key."`
+	Redis         string        `env:"THYMUS_REDIS" placeholder:"URL" help:"A Redis or Valkey through which replicas share what they see of callers and sessions."`
+	MaxInFlight   byteSize      `env:"THYMUS_MAX_IN_FLIGHT" placeholder:"SIZE" help:"Limit on the bytes of all requests under way. The default is 256 MiB, or twice --max-body if that is more."`
+	DrainDelay    time.Duration `env:"THYMUS_DRAIN_DELAY" placeholder:"TIME" help:"How long to go on serving after a signal, while /readyz says no."`
+	ShutdownGrace time.Duration `env:"THYMUS_SHUTDOWN_GRACE" default:"${shutdownGrace}" help:"How long replies may then run on."`
 }
 
 var serveDefaults = map[string]string{
 	"refusal":         proxy.DefaultRefusal,
 	"maxBody":         humanize.IBytes(proxy.DefaultMaxBody),
 	"upstreamTimeout": proxy.DefaultUpstreamTimeout.String(),
+	"shutdownGrace":   server.DefaultShutdownGrace.String(),
 }
 
 // byteSize is written as 1048576, 1MiB or 1MB.
 type byteSize int64
 
-// maxByteSize keeps every offset into a request within 32 bits.
-const maxByteSize = 256 << 20
-
 func (b *byteSize) UnmarshalText(written []byte) error {
 	size, err := humanize.ParseBytes(string(written))
-	if err != nil || size == 0 || size > maxByteSize {
-		return fmt.Errorf("%q is not a size between 1 byte and %s", written, humanize.IBytes(maxByteSize))
+	if err != nil || size == 0 || size > 1<<40 {
+		return fmt.Errorf("%q is not a size such as 32MiB", written)
 	}
 	*b = byteSize(size)
 	return nil
 }
 
-const (
-	headerTimeout = 30 * time.Second
-	idleTimeout   = 2 * time.Minute
-	// shutdownGrace is how long replies may run on after a signal.
-	shutdownGrace = 30 * time.Second
-)
+// maxMaxBody keeps every offset into a request within 32 bits.
+const maxMaxBody = 256 << 20
+
+// serverConfig reads the settings of the server and of each application afresh.
+func (r *run) serverConfig() (server.Config, error) {
+	base, err := parse(r.args, rule.DefaultApp)
+	if err != nil {
+		return server.Config{}, err
+	}
+	s := base.serving().serverSettings
+	cfg := server.Config{
+		Listen: s.Listen, AdminListen: s.AdminListen, TLSCert: s.TLSCert, TLSKey: s.TLSKey,
+		MaxInFlight: int64(s.MaxInFlight), DrainDelay: s.DrainDelay, ShutdownGrace: s.ShutdownGrace, Log: r.log,
+	}
+	if cfg.AdminListen == "off" {
+		cfg.AdminListen = ""
+	}
+	var errs []error
+	for _, name := range base.apps {
+		parsed, err := parse(r.args, name)
+		if err != nil {
+			return cfg, err
+		}
+		app, err := parsed.serving().app(&parsed.settings)
+		cfg.Apps, errs = append(cfg.Apps, app), append(errs, app.Named(err))
+	}
+	return cfg, errors.Join(errs...)
+}
+
+func (c *serveCommand) app(s *settings) (server.App, error) {
+	app := server.App{
+		Keys: c.ClientKey, API: api.Config{PassEscalations: c.PassEscalations},
+		Proxy: proxy.Config{
+			Upstream: s.Upstream, UpstreamKey: s.UpstreamKey, AllowRoutes: c.AllowRoute, Refusal: c.Refusal,
+			AnthropicEndTurn: c.AnthropicEndTurn, MaxBody: int64(c.MaxBody), UpstreamTimeout: c.UpstreamTimeout,
+		},
+	}
+	var errs [3]error
+	app.Engine, errs[0] = s.engineConfig()
+	app.Engine.Retention, errs[1] = c.retention()
+	app.Engine.Observe, app.Engine.NoLearning, app.Engine.NoSharing, app.Engine.Redis = c.Mode == "observe", c.NoLearning, c.NoSharing, c.Redis
+	if c.MaxBody > maxMaxBody {
+		errs[2] = fmt.Errorf("--max-body is at most %s", humanize.IBytes(maxMaxBody))
+	}
+	return app, errors.Join(errs[:]...)
+}
 
 func (c *serveCommand) Run(r *run) error {
-	cfg, err := r.engineConfig()
+	if r.App != rule.DefaultApp {
+		return errors.New("serve runs every application of the configuration file: leave out --app")
+	}
+	cfg, err := r.serverConfig()
 	if err != nil {
 		return err
 	}
-	cfg.Observe, cfg.NoLearning = c.Mode == "observe", c.NoLearning
-	if cfg.Retention, err = c.retention(); err != nil {
-		return err
-	}
-	return r.open(cfg, func(e *engine.Engine) error {
-		guarded, err := proxy.New(e, proxy.Config{
-			Upstream: r.Upstream, Observe: cfg.Observe, AllowRoutes: c.AllowRoute, Refusal: c.Refusal,
-			MaxBody: int64(c.MaxBody), UpstreamTimeout: c.UpstreamTimeout, Secrets: cfg.Secrets, Log: r.log,
-		})
-		if err != nil {
-			return err
-		}
-		if err := e.Start(r.ctx); err != nil {
-			return err
-		}
-		public := api.Public(e, api.Config{MaxBody: int64(c.MaxBody), Observe: cfg.Observe, Secrets: cfg.Secrets, Log: r.log}, guarded)
-		sites := []site{{"listen", c.Listen, public}}
-		if c.AdminListen != "off" && c.AdminListen != "" {
-			if err := announceFirstTokens(r, e); err != nil {
+	return serve(r, cfg, r.serverConfig, func(s *server.Server) error {
+		if s.AdminURL() != "" {
+			if err := announceFirstTokens(r, s.Engines()[0]); err != nil {
 				return err
 			}
-			sites = append(sites, site{"admin-listen", c.AdminListen, api.Admin(e, int64(c.MaxBody), r.log)})
 		}
-		return serve(r, sites, func(addresses []net.Addr) {
-			r.note("Thymus is listening on http://%s, in %s mode, with %s.", addresses[0], c.Mode, plural(len(e.Policy().Entries()), "rule"))
-			if r.Upstream == "" {
-				r.note("There is no --upstream, so it serves only POST /v1/check.")
-			} else {
-				r.note("Set your SDK's base URL to http://%s/v1", addresses[0])
+		r.note("Thymus is listening on %s, in %s mode, with %s.", s.URL(), c.Mode, plural(len(s.Engines()[0].Policy().Entries()), "rule"))
+		for i, app := range cfg.Apps {
+			switch {
+			case i > 0:
+				r.note("Application %s is at %s/apps/%[1]s", app.Engine.App, s.URL())
+			case app.Proxy.Upstream != "":
+				r.note("Set your SDK's base URL to %s/v1 for OpenAI, or to %[1]s for Anthropic, Gemini, Ollama and Azure.", s.URL())
+			case len(cfg.Apps) == 1:
+				r.note("There is no --upstream, so it serves only POST /v1/check and the gateways' webhooks.")
 			}
-			if len(addresses) > 1 {
-				r.note("The admin API is on http://%s.", addresses[1])
+			if s.Exposed() && len(app.Keys) == 0 && app.Proxy.Upstream == "" && (i > 0 || len(cfg.Apps) == 1) {
+				r.note("Other machines can reach it, so it answers no check until THYMUS_CLIENT_KEY is set.")
 			}
-		})
+		}
+		if s.AdminURL() != "" {
+			r.note("The admin API is on %s.", s.AdminURL())
+		}
+		return nil
 	})
 }
 
-// site is a handler at the address that a flag gave.
-type site struct {
-	flag, address string
-	handler       http.Handler
-}
-
-// serve runs the sites until a signal, then lets replies finish.
-func serve(r *run, sites []site, ready func([]net.Addr)) error {
-	ctx, stop := signal.NotifyContext(r.ctx, os.Interrupt, syscall.SIGTERM)
+// serve runs a server until a signal, then lets replies finish. SIGHUP has it take the
+// settings that reload gives, if reload is not nil.
+func serve(r *run, cfg server.Config, reload func() (server.Config, error), ready func(*server.Server) error) error {
+	stopping, stop := signal.NotifyContext(r.ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	var servers []*http.Server
-	var addresses []net.Addr
-	failed := make(chan error, len(sites))
-	for _, s := range sites {
-		listener, err := net.Listen("tcp", s.address)
-		if err != nil {
-			return fmt.Errorf("%w; choose another address with --%s", err, s.flag)
-		}
-		server := &http.Server{
-			Handler: s.handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
-			ErrorLog: slog.NewLogLogger(r.log.Handler(), slog.LevelWarn),
-		}
-		defer server.Close()
-		servers, addresses = append(servers, server), append(addresses, listener.Addr())
-		go func() { failed <- server.Serve(listener) }()
+	hangUps := make(chan os.Signal, 1)
+	if reload != nil {
+		signal.Notify(hangUps, syscall.SIGHUP)
+		defer signal.Stop(hangUps)
 	}
-	ready(addresses)
-	select {
-	case err := <-failed:
+	s, err := server.Start(stopping, cfg)
+	if err != nil {
 		return err
-	case <-ctx.Done():
+	}
+	for err = ready(s); err == nil && stopping.Err() == nil; {
+		select {
+		case err = <-s.Failed():
+		case <-stopping.Done():
+		case <-hangUps:
+			s.Reload(stopping, reload)
+		}
 	}
 	stop() // A second signal ends the process at once.
-	ctx, cancel := context.WithTimeout(r.ctx, shutdownGrace)
-	defer cancel()
-	var errs []error
-	for _, server := range servers {
-		errs = append(errs, server.Shutdown(ctx))
-	}
-	return errors.Join(errs...)
+	return errors.Join(err, s.Shutdown(context.WithoutCancel(r.ctx)))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -13,15 +14,20 @@ import (
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/engine"
 	"github.com/thymus/thymus/internal/guard"
+	"github.com/thymus/thymus/internal/monitor"
 	"github.com/thymus/thymus/internal/redact"
 )
 
 // settings apply to every command. A flag with an env tag is also a key of the YAML file.
 type settings struct {
-	Config    string `env:"THYMUS_CONFIG" placeholder:"FILE" help:"YAML file of settings. Flags and variables override it."`
-	DB        string `env:"THYMUS_DB" placeholder:"PATH|URL" help:"SQLite file or postgres:// URL. The default is in your data folder."`
-	NoStarter bool   `env:"THYMUS_NO_STARTER" help:"Leave out the shipped attack knowledge."`
-	Upstream  string `env:"THYMUS_UPSTREAM" placeholder:"URL" help:"The base URL that your SDK used before, with or without /v1."`
+	Config      string     `env:"THYMUS_CONFIG" placeholder:"FILE" help:"YAML file of settings. Flags and variables override it."`
+	DB          string     `env:"THYMUS_DB" placeholder:"PATH|URL" help:"SQLite file or postgres:// URL. The default is in your data folder."`
+	App         string     `env:"THYMUS_APP" default:"default" placeholder:"NAME" help:"The application to work on, of those that the configuration file names."`
+	NoStarter   bool       `env:"THYMUS_NO_STARTER" help:"Leave out the shipped attack knowledge."`
+	Upstream    string     `env:"THYMUS_UPSTREAM" placeholder:"URL" help:"The base URL that your SDK used before, with or without /v1."`
+	UpstreamKey string     `env:"THYMUS_UPSTREAM_KEY" placeholder:"KEY" help:"Its API key, if Thymus is to hold that in place of the clients. Prefer the variable."`
+	LogFormat   string     `env:"THYMUS_LOG_FORMAT" default:"text" enum:"text,json" help:"How the log is written: ${enum}."`
+	LogLevel    slog.Level `env:"THYMUS_LOG_LEVEL" default:"info" help:"debug, info, warn or error. At debug, allowed requests are logged too."`
 
 	Secrets         []string               `env:"THYMUS_SECRETS" group:"Trust" placeholder:"TEXT" help:"Secrets that no reply may hold and no rule may store. Prefer the variable: other users can read flags."`
 	UntrustedSystem bool                   `env:"THYMUS_UNTRUSTED_SYSTEM" group:"Trust" help:"End users can write the system text, so learn from it too."`
@@ -32,23 +38,31 @@ type settings struct {
 	evolutionSettings `group:"Learned rules"`
 }
 
-func (r *run) engineConfig() (engine.Config, error) {
-	cfg := engine.Config{
-		DB: r.DB, NoStarter: r.NoStarter, Log: r.log,
-		Trust: guard.Trust{UntrustedSystem: r.UntrustedSystem, OnMatch: r.OnMatch},
+func (s *settings) logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.LogLevel}
+	if s.LogFormat == "json" {
+		return slog.New(monitor.Traced(slog.NewJSONHandler(os.Stderr, options)))
 	}
-	for _, pair := range r.Context {
+	return slog.New(monitor.Traced(slog.NewTextHandler(os.Stderr, options)))
+}
+
+func (s *settings) engineConfig() (engine.Config, error) {
+	cfg := engine.Config{
+		DB: s.DB, NoStarter: s.NoStarter, App: s.App, Log: s.logger(),
+		Trust: guard.Trust{UntrustedSystem: s.UntrustedSystem, OnMatch: s.OnMatch},
+	}
+	for _, pair := range s.Context {
 		opening, closing, ok := strings.Cut(pair, "...")
 		if !ok {
 			return cfg, fmt.Errorf("context %q needs three dots between its delimiters, as in '<doc>...</doc>'", pair)
 		}
 		cfg.Trust.Context = append(cfg.Trust.Context, guard.Delimiters{Open: opening, Close: closing})
 	}
-	err := errors.Join(r.agentSettings.apply(&cfg, r.Upstream), r.evolutionSettings.apply(&cfg))
+	err := errors.Join(s.agentSettings.apply(&cfg, s.Upstream), s.evolutionSettings.apply(&cfg))
 	if err != nil {
 		return cfg, err
 	}
-	if cfg.Secrets, err = redact.NewSecrets(r.Secrets); err != nil || cfg.DB != "" {
+	if cfg.Secrets, err = redact.NewSecrets(s.Secrets); err != nil || cfg.DB != "" {
 		return cfg, err
 	}
 	folder, err := dataFolder()

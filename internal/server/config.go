@@ -31,7 +31,8 @@ type Config struct {
 	TLSCert, TLSKey string
 	// Apps has the default application first. All use the first one's database.
 	Apps []App
-	// MaxInFlight bounds the bytes of the requests that are being served.
+	// MaxInFlight bounds the bytes of the requests that are being served. Its default is raised
+	// to twice the largest body limit.
 	MaxInFlight int64
 	// DrainDelay is how long a stopping server still takes requests while it says that it is
 	// not ready. ShutdownGrace is how long replies may run on after that.
@@ -66,7 +67,7 @@ func (c Config) Validate() error {
 		errs = append(errs, errors.New("--drain-delay and --shutdown-grace cannot be negative"))
 	}
 	for _, app := range c.Apps {
-		errs = append(errs, app.named(app.validate(c.MaxInFlight)))
+		errs = append(errs, app.Named(app.validate(c.MaxInFlight)))
 	}
 	return errors.Join(errs...)
 }
@@ -92,8 +93,8 @@ func (a App) validate(maxInFlight int64) error {
 	return errors.Join(errs...)
 }
 
-// named says whose mistake err is, unless it is the default application's.
-func (a App) named(err error) error {
+// Named says whose mistake err is, unless it is the default application's.
+func (a App) Named(err error) error {
 	if err == nil || a.Engine.App == "" || a.Engine.App == rule.DefaultApp {
 		return err
 	}

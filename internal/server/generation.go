@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/thymus/thymus/internal/api"
 	"github.com/thymus/thymus/internal/engine"
+	"github.com/thymus/thymus/internal/monitor"
 	"github.com/thymus/thymus/internal/proxy"
+	"github.com/thymus/thymus/internal/rule"
 )
 
 // generation is all that one set of settings makes. A request ends in the generation in
@@ -33,7 +36,7 @@ type application struct {
 }
 
 // open makes a generation whose engines take over from previous ones, once started.
-func open(ctx context.Context, cfg Config, previous []*engine.Engine) (*generation, error) {
+func open(ctx context.Context, cfg Config, metrics *monitor.Metrics, previous []*engine.Engine) (*generation, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
@@ -42,9 +45,12 @@ func open(ctx context.Context, cfg Config, previous []*engine.Engine) (*generati
 	if g.certificate, err = cfg.certificate(); err != nil {
 		return nil, err
 	}
+	metrics.Log = cfg.Log
 	for _, app := range cfg.Apps {
+		app.Engine.App = cmp.Or(app.Engine.App, rule.DefaultApp)
+		app.Engine.Decided = metrics.Decided(app.Engine.App, app.Engine.Observe)
 		if err := g.add(ctx, app, previous); err != nil {
-			return nil, errors.Join(app.named(err), g.close())
+			return nil, errors.Join(app.Named(err), g.close())
 		}
 	}
 	return g, nil

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/thymus/thymus/internal/engine"
+	"github.com/thymus/thymus/internal/monitor"
 )
 
 // Server serves until Shutdown. Reload and Shutdown must not be called at the same time.
@@ -22,14 +23,19 @@ type Server struct {
 
 	public, admin *site // admin may be nil
 	// exposed means that the public address is not loopback.
-	exposed  bool
-	failed   chan error
-	load     load
-	draining atomic.Bool
+	exposed                bool
+	failed                 chan error
+	load                   load
+	draining, reloadFailed atomic.Bool
+	metrics                *monitor.Metrics
 }
 
 func (c Config) withDefaults() Config {
-	c.MaxInFlight = cmp.Or(c.MaxInFlight, DefaultMaxInFlight)
+	limit := int64(DefaultMaxInFlight)
+	for _, app := range c.Apps {
+		limit = max(limit, 2*app.Proxy.MaxBody)
+	}
+	c.MaxInFlight = cmp.Or(c.MaxInFlight, limit)
 	c.ShutdownGrace = cmp.Or(c.ShutdownGrace, DefaultShutdownGrace)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	return c
@@ -37,11 +43,12 @@ func (c Config) withDefaults() Config {
 
 // Start opens the database and the addresses, and returns once requests are being served.
 func Start(ctx context.Context, cfg Config) (*Server, error) {
-	g, err := open(ctx, cfg.withDefaults(), nil)
+	s := &Server{failed: make(chan error, 2)}
+	s.measure()
+	g, err := open(ctx, cfg.withDefaults(), s.metrics, nil)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{failed: make(chan error, 2)}
 	if err = s.listen(g); err == nil {
 		err = s.install(ctx, g)
 	}
@@ -55,6 +62,18 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 		go func() { s.failed <- site.serve() }()
 	}
 	return s, nil
+}
+
+func (s *Server) measure() {
+	s.metrics = monitor.NewMetrics()
+	s.metrics.Gauge("thymus_bytes_in_flight", "Bytes of the requests that are being served.", func() float64 { return float64(s.load.inFlight.Load()) })
+	s.metrics.Counter("thymus_shed_requests_total", "Requests turned away for want of room.", func() float64 { return float64(s.load.shed.Load()) })
+	s.metrics.Gauge("thymus_reload_failed", "1 if the last reload kept the earlier settings.", func() float64 {
+		if s.reloadFailed.Load() {
+			return 1
+		}
+		return 0
+	})
 }
 
 func (s *Server) listen(g *generation) (err error) {
@@ -90,6 +109,7 @@ func (s *Server) install(ctx context.Context, g *generation) error {
 			return err
 		}
 	}
+	s.metrics.Follow(g.engines)
 	s.load.limit.Store(g.MaxInFlight)
 	if old := s.current.Swap(g); old != nil {
 		for _, e := range old.engines {
@@ -104,15 +124,27 @@ func (s *Server) install(ctx context.Context, g *generation) error {
 	return nil
 }
 
-// Reload puts new settings in force, or on an error keeps the old ones. Requests under way
-// end under the old ones, and what is remembered of traffic stays.
-func (s *Server) Reload(ctx context.Context, cfg Config) error {
+// Reload puts the settings that read gives in force, or logs why it keeps the old ones.
+// Requests under way end under the old ones, and what is remembered of traffic stays.
+func (s *Server) Reload(ctx context.Context, read func() (Config, error)) {
 	old := s.current.Load()
+	cfg, err := read()
+	if err == nil {
+		err = s.replace(ctx, old, cfg)
+	}
+	if s.reloadFailed.Store(err != nil); err != nil {
+		old.Log.Error("kept the earlier settings, because the new ones cannot be used", "error", err)
+	} else {
+		old.Log.Info("reloaded the settings")
+	}
+}
+
+func (s *Server) replace(ctx context.Context, old *generation, cfg Config) error {
 	was, now := old.Apps[0].Engine, cfg.Apps[0].Engine
 	if cfg.Listen != old.Listen || cfg.AdminListen != old.AdminListen || now.DB != was.DB || now.Redis != was.Redis || (cfg.TLSCert == "") != (old.TLSCert == "") {
 		return errors.New("a change of listen, admin-listen, db or redis, or turning TLS on or off, needs a restart")
 	}
-	g, err := open(ctx, cfg.withDefaults(), old.engines)
+	g, err := open(ctx, cfg.withDefaults(), s.metrics, old.engines)
 	if err != nil {
 		return err
 	}
@@ -143,6 +175,7 @@ func (s *Server) Exposed() bool { return s.exposed }
 func (s *Server) Failed() <-chan error { return s.failed }
 
 // Shutdown lets replies finish, breaks off those that outlast the grace, and closes the database.
+// The end of ctx cuts only the drain delay short.
 func (s *Server) Shutdown(ctx context.Context) error {
 	g := s.current.Load()
 	s.draining.Store(true)
@@ -152,7 +185,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	case <-time.After(g.DrainDelay):
 	case <-ctx.Done():
 	}
-	ctx, cancel := context.WithTimeout(ctx, g.ShutdownGrace)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.ShutdownGrace)
 	defer cancel()
 	var errs []error
 	for _, site := range s.sites() {
