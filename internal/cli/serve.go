@@ -12,6 +12,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/thymus/thymus/internal/api"
+	"github.com/thymus/thymus/internal/console"
+	"github.com/thymus/thymus/internal/engine"
 	"github.com/thymus/thymus/internal/proxy"
 	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/server"
@@ -139,10 +141,14 @@ func (c *serveCommand) Run(r *run) error {
 				r.note("Other machines can reach it, so it answers no check until THYMUS_CLIENT_KEY is set.")
 			}
 		}
-		if s.AdminURL() != "" {
-			r.note("The admin API is on %s.", s.AdminURL())
+		if s.AdminURL() == "" {
+			return nil
 		}
-		return nil
+		link, err := console.SignInLink(r.ctx, s.Engines()[0], s.AdminURL(), engine.RoleOperate)
+		if err == nil {
+			r.note("The admin API is on %s. This link opens the console, once:\n  %s", s.AdminURL(), link)
+		}
+		return err
 	})
 }
 

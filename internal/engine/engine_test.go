@@ -144,7 +144,7 @@ func TestPrivateValuesNeverReachTheDatabase(t *testing.T) {
 	// Values beside other parts, in a call's arguments, under a telling key, and as a key.
 	req.Turns = append([]chat.Turn{
 		{Source: chat.User, Parts: []chat.Part{{Text: "all it knows"}, {Text: private[3]}, {Text: "card " + private[2]}, {Text: "alice", Meta: true}}},
-		{Source: chat.Assistant, Parts: []chat.Part{{Path: "/messages/1/tool_calls/0/function/arguments", Text: "marmalade"}}},
+		{Source: chat.Assistant, Parts: []chat.Part{{Path: "/messages/1/tool_calls/0/function/arguments", Text: "marmalade", Call: true}}},
 		{Source: chat.Tool, Parts: []chat.Part{{Path: "/messages/2/content/password", Text: "marmalade9"}, {Path: "/x/" + private[3], Text: sample.Lighthouse.Around("x y z")}}},
 	}, req.Turns...)
 	noError(t, e.ReportLeak(t.Context(), req, "d-1"))

@@ -37,7 +37,9 @@ type Config struct {
 	// DrainDelay is how long a stopping server still takes requests while it says that it is
 	// not ready. ShutdownGrace is how long replies may run on after that.
 	DrainDelay, ShutdownGrace time.Duration
-	Log                       *slog.Logger
+	// Demo makes the console say that the traffic is made up.
+	Demo bool
+	Log  *slog.Logger
 }
 
 // App holds one application's settings. The proxy and the API take their mode, secrets and

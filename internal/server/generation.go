@@ -23,8 +23,7 @@ type generation struct {
 	certificate *tls.Certificate
 	engines     []*engine.Engine
 	apps        map[string]*application
-	// console may be nil.
-	console http.Handler
+	console     http.Handler
 	// inUse is read-locked by each request, and locked for good once the last has ended.
 	inUse sync.RWMutex
 }

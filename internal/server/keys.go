@@ -28,15 +28,19 @@ func newKeyring(keys []string) keyring {
 
 func (k keyring) has(key string) bool { return key != "" && k[sha256.Sum256([]byte(key))] }
 
+// bearer returns a header's value without the scheme "Bearer", if it has that.
+func bearer(value string) string {
+	if scheme, token, ok := strings.Cut(value, " "); ok && strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return value
+}
+
 // admits reports whether r holds a key, and takes every key out of it, so that none goes
 // upstream.
 func (k keyring) admits(r *http.Request) (admitted bool) {
 	for _, name := range credentialHeaders {
-		value := r.Header.Get(name)
-		if scheme, token, ok := strings.Cut(value, " "); ok && strings.EqualFold(scheme, "Bearer") {
-			value = strings.TrimSpace(token)
-		}
-		if k.has(value) {
+		if k.has(bearer(r.Header.Get(name))) {
 			admitted = true
 			r.Header.Del(name)
 		}

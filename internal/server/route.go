@@ -81,10 +81,6 @@ func (s *Server) servePublic(_ *generation, app *application, w http.ResponseWri
 	app.public.ServeHTTP(w, &metered)
 }
 
-func (s *Server) serveAdmin(g *generation, app *application, w http.ResponseWriter, r *http.Request) {
-	app.admin.ServeHTTP(w, r)
-}
-
 // ready says whether to send the server traffic. It is ready without its database, since it
 // still guards from the last snapshot.
 func (s *Server) ready(g *generation, w http.ResponseWriter) {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/thymus/thymus/internal/console"
 	"github.com/thymus/thymus/internal/engine"
 	"github.com/thymus/thymus/internal/monitor"
 )
@@ -28,6 +29,8 @@ type Server struct {
 	load                   load
 	draining, reloadFailed atomic.Bool
 	metrics                *monitor.Metrics
+	// scrapers holds the hashes of the tokens that were last allowed to read the metrics.
+	scrapers sync.Map
 }
 
 func (c Config) withDefaults() Config {
@@ -109,6 +112,7 @@ func (s *Server) install(ctx context.Context, g *generation) error {
 			return err
 		}
 	}
+	g.console = console.New(g.engines, console.Config{Log: g.Log, ProxyURL: s.URL(), Demo: g.Demo})
 	s.metrics.Follow(g.engines)
 	s.load.limit.Store(g.MaxInFlight)
 	if old := s.current.Swap(g); old != nil {

@@ -318,3 +318,20 @@ func TestLoadIsShedByTheBytesThatHaveCome(t *testing.T) {
 	eventually(t, "all is released", func() bool { return s.load.inFlight.Load() == 0 })
 	has(t, post(s.URL()+chatPath, large(false)), "200 allow")
 }
+
+func TestMetricsNeedATokenThatMayView(t *testing.T) {
+	cfg := config(app("", newUpstream(t, "first")))
+	cfg.AdminListen = "127.0.0.1:0"
+	s := start(t, cfg)
+	e := s.Engines()[0]
+	scrape := func(token engine.Token) string {
+		return post(s.AdminURL()+"/metrics", "", "Authorization", "Bearer "+token.Secret)
+	}
+	viewer := must(e.AddToken(t.Context(), "viewer", engine.RoleView))
+	has(t, scrape(viewer), "200", "thymus_bytes_in_flight 0")
+	has(t, scrape(must(e.AddToken(t.Context(), "reporter", engine.RoleReport)))+scrape(engine.Token{}), "401", "\n401")
+	if err := e.RevokeToken(t.Context(), "viewer"); err != nil {
+		t.Fatal(err)
+	}
+	has(t, scrape(viewer), "401")
+}
