@@ -32,6 +32,7 @@ type serveCommand struct {
 	NoSharing        bool          `env:"THYMUS_NO_SHARING" help:"Do not take up the rules of the database's other applications."`
 
 	serverSettings    `group:"Server"`
+	monitorSettings   `group:"Monitoring"`
 	retentionSettings `group:"Retention"`
 }
 
@@ -45,6 +46,12 @@ type serverSettings struct {
 	MaxInFlight   byteSize      `env:"THYMUS_MAX_IN_FLIGHT" placeholder:"SIZE" help:"Limit on the bytes of all requests under way. The default is 256 MiB, or twice --max-body if that is more."`
 	DrainDelay    time.Duration `env:"THYMUS_DRAIN_DELAY" placeholder:"TIME" help:"How long to go on serving after a signal, while /readyz says no."`
 	ShutdownGrace time.Duration `env:"THYMUS_SHUTDOWN_GRACE" default:"${shutdownGrace}" help:"How long replies may then run on."`
+}
+
+// monitorSettings say where a server sends its news.
+type monitorSettings struct {
+	WebhookURL    string `env:"THYMUS_WEBHOOK_URL" placeholder:"URL" help:"Post breaches, new rules and rollbacks here, such as to a Slack incoming webhook. Prefer the variable."`
+	WebhookSecret string `env:"THYMUS_WEBHOOK_SECRET" placeholder:"whsec_..." help:"Sign them with this Standard Webhooks secret. Prefer the variable."`
 }
 
 var serveDefaults = map[string]string{
@@ -75,10 +82,11 @@ func (r *run) serverConfig() (server.Config, error) {
 	if err != nil {
 		return server.Config{}, err
 	}
-	s := base.serving().serverSettings
+	s := base.serving()
 	cfg := server.Config{
 		Listen: s.Listen, AdminListen: s.AdminListen, TLSCert: s.TLSCert, TLSKey: s.TLSKey,
-		MaxInFlight: int64(s.MaxInFlight), DrainDelay: s.DrainDelay, ShutdownGrace: s.ShutdownGrace, Log: r.log,
+		MaxInFlight: int64(s.MaxInFlight), DrainDelay: s.DrainDelay, ShutdownGrace: s.ShutdownGrace,
+		WebhookURL: s.WebhookURL, WebhookSecret: s.WebhookSecret, Log: base.logger(),
 	}
 	if cfg.AdminListen == "off" {
 		cfg.AdminListen = ""

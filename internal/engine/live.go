@@ -41,8 +41,9 @@ type live struct {
 	tasks     sync.WaitGroup
 
 	decisions chan Record
-	dropped   atomic.Int64
-	jobs      chan struct{}
+	// dropped counts the decisions that found no room since the last flush, and lost all that were never stored.
+	dropped, lost atomic.Int64
+	jobs          chan struct{}
 	// failing holds the names of the tasks whose last run failed.
 	failing sync.Map
 	// stoodDown means that another engine has taken over all but this one's last requests.
@@ -186,6 +187,7 @@ func (l *live) record(record Record) {
 	case l.decisions <- record:
 	default:
 		l.dropped.Add(1)
+		l.lost.Add(1)
 	}
 }
 
@@ -203,5 +205,9 @@ func (l *live) flush(ctx context.Context) error {
 	// A batch that was taken is written even if the engine is closing.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 	defer cancel()
-	return l.store.AddDecisions(ctx, batch)
+	err := l.store.AddDecisions(ctx, batch)
+	if err != nil {
+		l.lost.Add(int64(len(batch)))
+	}
+	return err
 }

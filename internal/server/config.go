@@ -12,6 +12,7 @@ import (
 
 	"github.com/thymus/thymus/internal/api"
 	"github.com/thymus/thymus/internal/engine"
+	"github.com/thymus/thymus/internal/monitor"
 	"github.com/thymus/thymus/internal/proxy"
 	"github.com/thymus/thymus/internal/rule"
 )
@@ -37,6 +38,8 @@ type Config struct {
 	// DrainDelay is how long a stopping server still takes requests while it says that it is
 	// not ready. ShutdownGrace is how long replies may run on after that.
 	DrainDelay, ShutdownGrace time.Duration
+	// WebhookURL, if set, hears of breaches, new rules and rollbacks, signed with WebhookSecret if that is set.
+	WebhookURL, WebhookSecret string
 	// Demo makes the console say that the traffic is made up.
 	Demo bool
 	Log  *slog.Logger
@@ -59,7 +62,8 @@ const minKey = 16
 // Validate returns every mistake that shows without opening a database or an address.
 func (c Config) Validate() error {
 	_, err := c.certificate()
-	errs := []error{err}
+	_, webhookErr := c.notifier(monitor.NewMetrics())
+	errs := []error{err, webhookErr}
 	for _, address := range []string{c.Listen, c.AdminListen} {
 		if _, _, invalid := net.SplitHostPort(address); address != "" && invalid != nil {
 			errs = append(errs, fmt.Errorf("cannot listen on %q: write HOST:PORT", address))
@@ -101,6 +105,17 @@ func (a App) Named(err error) error {
 		return err
 	}
 	return fmt.Errorf("application %s: %w", a.Engine.App, err)
+}
+
+// notifier returns nil, whose Run does nothing, if there is no webhook.
+func (c Config) notifier(metrics *monitor.Metrics) (*monitor.Notifier, error) {
+	switch {
+	case c.WebhookURL != "":
+		return metrics.Notifier(c.WebhookURL, c.WebhookSecret)
+	case c.WebhookSecret != "":
+		return nil, errors.New("--webhook-secret needs --webhook-url")
+	}
+	return nil, nil
 }
 
 // certificate returns nil if TLS is off.

@@ -24,6 +24,9 @@ type generation struct {
 	engines     []*engine.Engine
 	apps        map[string]*application
 	console     http.Handler
+	notifier    *monitor.Notifier
+	// quiet stops the notifier, and waits for that.
+	quiet func()
 	// inUse is read-locked by each request, and locked for good once the last has ended.
 	inUse sync.RWMutex
 }
@@ -39,12 +42,15 @@ func open(ctx context.Context, cfg Config, metrics *monitor.Metrics, previous []
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	g := &generation{Config: cfg, apps: map[string]*application{}}
+	g := &generation{Config: cfg, apps: map[string]*application{}, quiet: func() {}}
 	var err error
 	if g.certificate, err = cfg.certificate(); err != nil {
 		return nil, err
 	}
 	metrics.Log = cfg.Log
+	if g.notifier, err = cfg.notifier(metrics); err != nil {
+		return nil, err
+	}
 	for _, app := range cfg.Apps {
 		app.Engine.App = cmp.Or(app.Engine.App, rule.DefaultApp)
 		app.Engine.Decided = metrics.Decided(app.Engine.App, app.Engine.Observe)
@@ -85,8 +91,23 @@ func (g *generation) add(ctx context.Context, app App, previous []*engine.Engine
 	return nil
 }
 
+// start starts the work behind the requests.
+func (g *generation) start(ctx context.Context) error {
+	for _, e := range g.engines {
+		if err := e.Start(ctx); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var notifying sync.WaitGroup
+	notifying.Go(func() { g.notifier.Run(ctx, g.engines) })
+	g.quiet = func() { cancel(); notifying.Wait() }
+	return nil
+}
+
 // close waits for the generation's requests to end.
 func (g *generation) close() error {
+	g.quiet()
 	g.inUse.Lock()
 	var errs []error
 	for _, e := range g.engines {

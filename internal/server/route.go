@@ -7,6 +7,7 @@ import (
 
 	"github.com/thymus/thymus/internal/api"
 	"github.com/thymus/thymus/internal/dialect"
+	"github.com/thymus/thymus/internal/monitor"
 	"github.com/thymus/thymus/internal/proxy"
 )
 
@@ -74,11 +75,11 @@ func (s *Server) servePublic(_ *generation, app *application, w http.ResponseWri
 	}
 	defer body.release()
 	// The server goes by the original request's body when it decides whether to keep the connection.
-	metered := *r
+	metered := r.WithContext(monitor.WithTrace(r.Context(), dialect.TraceID(r.Header)))
 	if r.Body != http.NoBody {
 		metered.Body = body
 	}
-	app.public.ServeHTTP(w, &metered)
+	app.public.ServeHTTP(w, metered)
 }
 
 // ready says whether to send the server traffic. It is ready without its database, since it

@@ -107,10 +107,8 @@ func (s *Server) sites() (sites []*site) {
 
 // install starts a generation's engines, and sends it the requests from now on.
 func (s *Server) install(ctx context.Context, g *generation) error {
-	for _, e := range g.engines {
-		if err := e.Start(ctx); err != nil {
-			return err
-		}
+	if err := g.start(ctx); err != nil {
+		return err
 	}
 	g.console = console.New(g.engines, console.Config{Log: g.Log, ProxyURL: s.URL(), Demo: g.Demo})
 	s.metrics.Follow(g.engines)
