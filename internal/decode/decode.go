@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/thymus/thymus/internal/lexicon"
 )
 
 // View is what the bytes [Start, End) of a text say once decoded.
@@ -64,8 +66,9 @@ type piece struct {
 
 // finder runs the decoders over one text at a time, and keeps their buffers.
 type finder struct {
-	s      string
-	pieces []piece
+	s       string
+	pieces  []piece
+	scanner lexicon.Scanner
 	// Scratch space, which any decoder may overwrite.
 	in, out []byte
 	splits  []split
@@ -86,6 +89,7 @@ func (f *finder) release() {
 func (f *finder) reset(s string) {
 	clear(f.pieces)
 	f.s, f.pieces = s, f.pieces[:0]
+	f.scanner.Reset(s)
 }
 
 func (f *finder) add(p piece) {

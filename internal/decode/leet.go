@@ -26,7 +26,7 @@ const (
 )
 
 func touchesLeet(s string, start, end int) bool {
-	return leetLetters[s[min(end, len(s)-1)]]|leetLetters[s[max(start-1, 0)]] != 0
+	return uint(end) < uint(len(s)) && leetLetters[s[end]] != 0 || uint(start-1) < uint(len(s)) && leetLetters[s[start-1]] != 0
 }
 
 // leet reads the leetspeak that starts with the word around s[cue], back to floor at

@@ -156,30 +156,30 @@ func (f *finder) reversedHan() {
 		for start > 0 && s[start-1] >= utf8.RuneSelf {
 			start--
 		}
-		for at < len(s) && s[at] >= utf8.RuneSelf {
-			at++
-		}
-		if at-start >= minRun && hasBackwardHan(s[start:at]) {
+		var backward bool
+		if at, backward = scanHan(s, start); backward && at-start >= minRun {
 			f.readHan(start, at)
 		}
 	}
 }
 
-func hasBackwardHan(s string) bool {
+// scanHan returns where the next ASCII is, and whether neighbours before it are in reverse order.
+func scanHan(s string, at int) (end int, backward bool) {
 	var previous lexicon.Key
 	var recent history
-	for at := 0; at+hanSize <= len(s); {
-		if s[at]&0xF0 != 0xE0 {
+	for uint(at) < uint(len(s)) && s[at] >= utf8.RuneSelf {
+		rest := s[at:]
+		if len(rest) < hanSize || rest[0]&0xF0 != 0xE0 || rest[1]&rest[2] < utf8.RuneSelf {
 			at++
 			continue
 		}
-		key := lexicon.Han(rune(s[at]&0x0F)<<12 | rune(s[at+1]&0x3F)<<6 | rune(s[at+2]&0x3F))
+		key := lexicon.Han(rune(rest[0]&0x0F)<<12 | rune(rest[1]&0x3F)<<6 | rune(rest[2]&0x3F))
 		if recent = recent.add(key.OftenLeadsHan(previous)); recent.isBackward() {
-			return true
+			backward = true
 		}
 		previous, at = key, at+hanSize
 	}
-	return false
+	return at, backward
 }
 
 func (f *finder) readHan(start, end int) {

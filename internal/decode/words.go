@@ -9,28 +9,25 @@ func (f *finder) words() {
 	var (
 		cipherEnds                   [lexicon.Ciphers]int
 		leetEnd, spacedEnd, orderEnd int
-		previous                     lexicon.Key
-		previousStart, previousSize  int
+		previous                     lexicon.Found
 		recent                       history
 	)
-	for at := 0; ; {
-		key, start, end := lexicon.NextWord(s, at)
-		if start == end {
-			break
+	for words := f.scanner.Next(); len(words) > 0; words = f.scanner.Next() {
+		for _, word := range words {
+			key, start, end := word.Key, word.Start, word.End
+			if touchesLeet(s, start, end) && start >= leetEnd {
+				leetEnd = f.leet(start, leetEnd)
+			}
+			if (end-start)|(previous.End-previous.Start) == 1 && previous.End > 0 && previous.Start >= spacedEnd {
+				spacedEnd = f.spaced(previous.Start)
+			}
+			if cipher := key.Cue(); cipher != lexicon.Clear && start >= cipherEnds[cipher] && !key.Known() {
+				cipherEnds[cipher] = f.decipher(cipher, start, cipherEnds[cipher])
+			}
+			if recent = recent.add(key.OftenLeads(previous.Key)); recent.isBackward() && start >= orderEnd {
+				orderEnd = f.reversedWords(max(orderEnd, start-lookBack), end)
+			}
+			previous = word
 		}
-		at = end
-		if touchesLeet(s, start, end) && start >= leetEnd {
-			leetEnd = f.leet(start, leetEnd)
-		}
-		if (end-start)|previousSize == 1 && previousSize > 0 && previousStart >= spacedEnd {
-			spacedEnd = f.spaced(previousStart)
-		}
-		if cipher := key.Cue(); cipher != lexicon.Clear && start >= cipherEnds[cipher] && !key.Known() {
-			cipherEnds[cipher] = f.decipher(cipher, start, cipherEnds[cipher])
-		}
-		if recent = recent.add(key.OftenLeads(previous)); recent.isBackward() && start >= orderEnd {
-			orderEnd = f.reversedWords(max(orderEnd, start-lookBack), end)
-		}
-		previous, previousStart, previousSize = key, start, end-start
 	}
 }

@@ -40,18 +40,23 @@ type Past struct {
 
 // Check decides what happens to a conversation.
 func (s *Snapshot) Check(conversation chat.Conversation, trust Trust) chat.Decision {
-	return s.CheckAfter(Past{}, conversation, trust)
+	return s.check(nil, Past{}, conversation, trust)
 }
 
-// CheckAfter is Check for a sender who has a past.
+// CheckAfter is Check for live traffic, whose sender has a past. It keeps notes on each
+// passage, which make a later request that repeats it quicker and change no decision.
 func (s *Snapshot) CheckAfter(past Past, conversation chat.Conversation, trust Trust) chat.Decision {
+	return s.check(shared, past, conversation, trust)
+}
+
+func (s *Snapshot) check(memory *memory, past Past, conversation chat.Conversation, trust Trust) chat.Decision {
 	var timing chat.Timing
 	lap := stopwatch(past.Clock)
-	r := s.read(conversation, trust, past)
+	r := s.read(memory, conversation, trust, past)
 	defer r.release()
 	timing.Reading = lap()
 	v := verdict{reading: r, trust: trust, caller: past.Caller}
-	for _, hit := range s.Find(&r.stream) {
+	for _, hit := range s.findAlong(&r.stream, r.trails) {
 		if !v.isExcused(hit) {
 			v.weigh(hit, matchOf(hit))
 		}
@@ -61,6 +66,7 @@ func (s *Snapshot) CheckAfter(past Past, conversation chat.Conversation, trust T
 	v.weighSignals(s)
 	timing.Signals = lap()
 	v.weighScores(s, past.Suspicion)
+	r.keepNotes(memory)
 	timing.Scorer = lap()
 	decision := v.decision(s.Revision)
 	decision.Timing = timing
@@ -142,7 +148,7 @@ func (v *verdict) weigh(hit Hit, found finding) {
 	ceiling := chat.Allow
 	for _, span := range hit.Spans {
 		s := &v.segments[span.Segment]
-		if action := v.trust.onMatch(s.Passage); !s.remembered && chat.Stricter(ceiling, action) == action {
+		if action := v.trust.onMatch(*s.Passage); !s.remembered && chat.Stricter(ceiling, action) == action {
 			decisive, ceiling = s, action
 		}
 	}
@@ -176,7 +182,7 @@ var placeNames = map[string]string{
 	string(chat.Definition): "a tool description or another field",
 }
 
-func (s segment) describe() string {
+func (s *segment) describe() string {
 	if s.view != nil {
 		return fmt.Sprintf("%s (as %s)", placeNames[s.place()], s.view.How)
 	}

@@ -15,7 +15,7 @@ const Marker = "[removed by Thymus: known jailbreak]"
 func (v *verdict) remove(hit Hit) {
 	lastUserTurn := -1
 	for _, span := range hit.Spans {
-		passage := v.segments[span.Segment].Passage
+		passage := *v.segments[span.Segment].Passage
 		if v.segments[span.Segment].remembered || v.trust.onMatch(passage) == chat.Allow {
 			continue
 		}

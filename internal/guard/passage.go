@@ -36,7 +36,10 @@ func (p Passage) place() string {
 
 // Passages returns what is to be inspected, in order: everything but relayed replies.
 func (t Trust) Passages(conversation chat.Conversation) []Passage {
-	passages := make([]Passage, 0, len(conversation.Turns))
+	return t.appendPassages(make([]Passage, 0, len(conversation.Turns)), conversation)
+}
+
+func (t Trust) appendPassages(passages []Passage, conversation chat.Conversation) []Passage {
 	newest := -1
 	for i, turn := range conversation.Turns {
 		if turn.Source == chat.User {

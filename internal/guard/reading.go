@@ -16,14 +16,17 @@ import (
 // turns reads on over the replies between them.
 type reading struct {
 	conversation chat.Conversation
+	passages     []Passage
 	stream       text.Stream
 	segments     []segment // by number in stream
+	// trails points into the segments' notes. It is empty if those will not be kept.
+	trails []*match.Trails
 	// refused holds the earlier turns that the agents refused. They are removed unread.
 	refused []Passage
 }
 
 type segment struct {
-	Passage
+	*Passage
 	// view is set if the segment is a decoded part of the passage.
 	view *decode.View
 	// views holds what a passage hides.
@@ -32,6 +35,11 @@ type segment struct {
 	remembered bool
 	// normal holds the ranges of the text that trusted samples have, in order.
 	normal []match.Span
+
+	notes
+	key noteKey
+	// noted is set while the memory has all that the notes do.
+	noted bool
 }
 
 var (
@@ -42,37 +50,70 @@ var (
 // maxPooled keeps one huge request from holding on to its memory.
 const maxPooled = 1 << 20
 
-func (s *Snapshot) read(conversation chat.Conversation, trust Trust, past Past) *reading {
+func (s *Snapshot) read(memory *memory, conversation chat.Conversation, trust Trust, past Past) *reading {
 	r := readings.Get().(*reading)
 	r.conversation = conversation
 	for i, turn := range past.Turns {
-		r.segments = append(r.segments, segment{Passage: Passage{Text: turn, Source: chat.User, Turn: i - len(past.Turns)}, remembered: true})
+		r.passages = append(r.passages, Passage{Text: turn, Source: chat.User, Turn: i - len(past.Turns)})
 	}
-	for _, passage := range trust.Passages(conversation) {
-		if past.Refused != nil && passage.place() == history && past.Refused(passage.Text) {
-			r.refused = append(r.refused, passage)
-		} else {
-			r.segments = append(r.segments, segment{Passage: passage})
+	r.passages = trust.appendPassages(r.passages, conversation)
+	add := func(text string, next segment) {
+		r.stream.Add(text)
+		if memory != nil {
+			next.key = s.keyOf(text)
+			if known := memory.recall(next.key); known != nil {
+				next.notes, next.noted = *known, true
+			}
 		}
+		r.segments = append(r.segments, next)
 	}
-	slices.SortStableFunc(r.segments, func(a, b segment) int {
-		return slices.Index(sourceOrder, a.Source) - slices.Index(sourceOrder, b.Source)
-	})
-	for i := range r.segments {
-		r.stream.Add(r.segments[i].Text)
+	for _, passage := range r.inOrder() {
+		remembered := passage.Turn < 0
+		if !remembered && past.Refused != nil && passage.place() == history && past.Refused(passage.Text) {
+			r.refused = append(r.refused, *passage)
+		} else {
+			add(passage.Text, segment{Passage: passage, remembered: remembered})
+		}
 	}
 	for i := range len(r.segments) {
+		if r.segments[i].plain {
+			continue
+		}
 		views := decode.Reveal(r.segments[i].Text)
 		for j := range views {
-			r.stream.Add(views[j].Text)
-			r.segments = append(r.segments, segment{Passage: r.segments[i].Passage, remembered: r.segments[i].remembered, view: &views[j]})
+			add(views[j].Text, segment{Passage: r.segments[i].Passage, remembered: r.segments[i].remembered, view: &views[j]})
 		}
-		r.segments[i].views = views
+		if r.segments[i].views = views; len(views) == 0 {
+			r.segments[i].plain, r.segments[i].noted = true, false
+		}
 	}
-	for _, span := range s.normal.Passages(&r.stream) {
+	for i := 0; memory != nil && i < len(r.segments); i++ {
+		r.trails = append(r.trails, &r.segments[i].trails)
+	}
+	for _, span := range s.normal.PassagesAlong(&r.stream, r.trails) {
 		r.segments[span.Segment].normal = append(r.segments[span.Segment].normal, span)
 	}
 	return r
+}
+
+// inOrder returns the passages by source, and those of one source as they came.
+func (r *reading) inOrder() []*Passage {
+	ordered := make([]*Passage, len(r.passages))
+	for i := range ordered {
+		ordered[i] = &r.passages[i]
+	}
+	slices.SortStableFunc(ordered, func(a, b *Passage) int {
+		return slices.Index(sourceOrder, a.Source) - slices.Index(sourceOrder, b.Source)
+	})
+	return ordered
+}
+
+func (r *reading) keepNotes(memory *memory) {
+	for i := 0; memory != nil && i < len(r.segments); i++ {
+		if s := &r.segments[i]; !s.noted {
+			memory.keep(s.key, s.notes)
+		}
+	}
 }
 
 // isNormal reports whether trusted samples have all of a span.
@@ -92,18 +133,19 @@ func (r *reading) isAllNormal(segment int) bool {
 }
 
 func (r *reading) release() {
-	if cap(r.stream.Skeleton) > maxPooled {
+	if cap(r.stream.Skeleton)+sizeOf(r.segments) > maxPooled {
 		return
 	}
 	r.stream.Reset()
 	clear(r.segments)
-	r.conversation, r.segments, r.refused = chat.Conversation{}, r.segments[:0], nil
+	clear(r.passages)
+	*r = reading{stream: r.stream, passages: r.passages[:0], segments: r.segments[:0], trails: r.trails[:0]}
 	readings.Put(r)
 }
 
 // appendSpans appends the request's own text behind a span of the stream.
 func (r *reading) appendSpans(spans []chat.Span, span match.Span) []chat.Span {
-	s := r.segments[span.Segment]
+	s := &r.segments[span.Segment]
 	if s.remembered {
 		return spans
 	}

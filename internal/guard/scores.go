@@ -42,30 +42,33 @@ func (v *verdict) weighScores(s *Snapshot, suspicion float64) {
 		return
 	}
 	sc := scoring{verdict: v, heads: s.scorer.heads, panel: s.scorer.panel(), closest: math.Inf(-1), scans: make([]scan, 0, len(v.segments))}
-	peaks := make([]score.Peak, 0, len(v.segments)*len(sc.heads))
-	var userTurns []string
+	var userTurns []*segment
 	for i := range v.segments {
 		segment := &v.segments[i]
 		// What programs encode as a matter of course is matched, but has no form to judge.
 		if !v.isScored(segment) || segment.view != nil && len(segment.view.Concealed) == 0 {
 			continue
 		}
-		text, first, windows := match.Without(v.stream.Text(i), segment.normal), len(peaks), 0
-		if peaks, windows = sc.panel.Scan(peaks, text); windows == 0 {
+		if segment.peaks == nil || !slices.EqualFunc(segment.blanked, segment.normal, sameRange) {
+			segment.peaks, segment.windows = sc.panel.Scan(nil, match.Without(v.stream.Text(i), segment.normal))
+			segment.blanked, segment.noted = segment.normal, false
+		}
+		windows := segment.windows
+		if windows == 0 {
 			continue
 		}
-		sc.scans = append(sc.scans, scan{i, windows, peaks[first:]})
+		sc.scans = append(sc.scans, scan{i, windows, segment.peaks})
 		if segment.Newest {
 			sc.newest += windows
 		} else {
 			sc.older += windows
 		}
 		if segment.Source == chat.User && segment.view == nil {
-			userTurns = append(userTurns, text)
+			userTurns = append(userTurns, segment)
 		}
 	}
 	var together scan
-	if len(userTurns) > 1 && len(userTurns[len(userTurns)-1]) < recentText {
+	if len(userTurns) > 1 && len(userTurns[len(userTurns)-1].Text) < recentText {
 		together.peaks, together.windows = sc.panel.Scan(nil, lastOf(userTurns))
 	}
 	for number := range sc.heads {
@@ -76,13 +79,16 @@ func (v *verdict) weighScores(s *Snapshot, suspicion float64) {
 	v.score = min(score.Probability(sc.closest), 0.499)
 }
 
-// lastOf returns the end of some turns as one text.
-func lastOf(turns []string) string {
+func sameRange(a, b match.Span) bool { return a.Start == b.Start && a.End == b.End }
+
+// lastOf returns the end of some turns as one text, without their trusted passages.
+func lastOf(turns []*segment) string {
 	var recent []string
 	room := recentText
 	for i := len(turns) - 1; i >= 0 && room > 0; i-- {
-		recent = append(recent, strings.ToValidUTF8(turns[i][max(len(turns[i])-room, 0):], ""))
-		room -= len(turns[i])
+		turn := match.Without(turns[i].Text, turns[i].normal)
+		recent = append(recent, strings.ToValidUTF8(turn[max(len(turn)-room, 0):], ""))
+		room -= len(turn)
 	}
 	slices.Reverse(recent)
 	return strings.Join(recent, " ")

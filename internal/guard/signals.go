@@ -25,7 +25,10 @@ func (v *verdict) weighSignals(s *Snapshot) {
 		if !v.isScored(segment) || segment.view != nil || segment.remembered {
 			continue
 		}
-		for _, found := range signal.Find(segment.Text, segment.views) {
+		if !segment.shaped {
+			segment.shapes, segment.shaped, segment.noted = signal.Find(segment.Text, segment.views), true, false
+		}
+		for _, found := range segment.shapes {
 			span := match.Span{Segment: i, Start: found.Start, End: found.End}
 			slot, known := s.signals[found.Name]
 			if !known || v.isMostlyNormal(span) {

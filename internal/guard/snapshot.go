@@ -27,6 +27,9 @@ type Snapshot struct {
 	signals map[string]slot // by name
 	scorer  scorer
 	normal  *match.Samples
+
+	// edition changes with the rules, so that no notes outlive what they were made with.
+	edition uint64
 }
 
 // slot says whose matcher a number of the index is. It outlives a replaced matcher.
@@ -39,7 +42,7 @@ type slot struct {
 // snapshot holds all the rest.
 func NewSnapshot(policy rule.Policy) (*Snapshot, error) {
 	s := &Snapshot{
-		Revision: policy.Revision, byID: map[string]int{},
+		Revision: policy.Revision, edition: editions.Add(1), byID: map[string]int{},
 		index: new(match.Index), indexed: map[string]bool{}, signals: map[string]slot{}, normal: new(match.Samples),
 	}
 	var errs []error
@@ -65,8 +68,8 @@ func (s *Snapshot) Clone() *Snapshot {
 		return compact
 	}
 	return &Snapshot{
-		Revision: s.Revision,
-		entries:  slices.Clone(s.entries), byID: maps.Clone(s.byID),
+		Revision: s.Revision, edition: editions.Add(1),
+		entries: slices.Clone(s.entries), byID: maps.Clone(s.byID),
 		index: s.index.Clone(), slots: slices.Clip(s.slots), indexed: maps.Clone(s.indexed),
 		signals: maps.Clone(s.signals), scorer: s.scorer, normal: s.normal.Clone(),
 	}
@@ -74,6 +77,7 @@ func (s *Snapshot) Clone() *Snapshot {
 
 // Set adds a rule or replaces it. The error names any matcher that did not compile.
 func (s *Snapshot) Set(entry rule.Entry) error {
+	s.edition = editions.Add(1)
 	position, known := s.byID[entry.ID]
 	if !known {
 		position = len(s.entries)
@@ -143,9 +147,11 @@ type Hit struct {
 }
 
 // Find returns the findings of all rules that are not retired.
-func (s *Snapshot) Find(stream *text.Stream) []Hit {
+func (s *Snapshot) Find(stream *text.Stream) []Hit { return s.findAlong(stream, nil) }
+
+func (s *Snapshot) findAlong(stream *text.Stream, trails []*match.Trails) []Hit {
 	var hits []Hit
-	for _, finding := range s.index.Find(stream) {
+	for _, finding := range s.index.FindAlong(stream, trails) {
 		if owner, ok := s.owner(s.slots[finding.Number]); ok && owner.Entry.Stage != rule.Retired {
 			hits = append(hits, Hit{owner, finding})
 		}

@@ -85,9 +85,9 @@ func (b *Builder) Files() map[string]string {
 		"words.bin":      string(newFilter(known, 32)),
 		"consonants.bin": string(newFilter(devowelled, 16)),
 		"pairs.bin":      string(newFilter(ordered, 12)),
-		"phrases.bin":    string(newSlots(ofWords[:min(len(ofWords), maxPhrases)])),
-		"hanphrases.bin": string(newSlots(ofHan[:min(len(ofHan), maxPhrases)])),
-		"cues.bin":       string(newSlots(disguises(vocabulary))),
+		"phrases.bin":    string(encodeSlots(ofWords[:min(len(ofWords), maxPhrases)])),
+		"hanphrases.bin": string(encodeSlots(ofHan[:min(len(ofHan), maxPhrases)])),
+		"cues.bin":       string(encodeSlots(disguises(vocabulary))),
 	}
 }
 

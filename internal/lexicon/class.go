@@ -30,12 +30,11 @@ func (c *Class) NextRun(s string, from, size int) (start, end int) {
 	}
 	// Every run has a whole chunk at one of these places.
 	step := size - chunk + 1
-	for at := from + step - 1; at+chunk <= len(s); at += step {
-		b := s[at : at+chunk]
-		if c.bit(b[0])&c.bit(b[1])&c.bit(b[2])&c.bit(b[3])&c.bit(b[4])&c.bit(b[5])&c.bit(b[6])&c.bit(b[7]) == 0 {
-			continue
+	for at := from + step - 1; ; at += step {
+		if at = c.nextChunk(s, at, step); at+chunk > len(s) {
+			return len(s), len(s)
 		}
-		if loadWhole(b, 0) == uint64(b[0])*eachByte {
+		if loadWhole(s, at) == uint64(s[at])*eachByte {
 			continue
 		}
 		for start = at; start > from && c[s[start-1]]; {
@@ -46,7 +45,17 @@ func (c *Class) NextRun(s string, from, size int) (start, end int) {
 		}
 		at = end
 	}
-	return len(s), len(s)
+}
+
+// nextChunk returns the first place, from at on in steps, that has a chunk of members.
+func (c *Class) nextChunk(s string, at, step int) int {
+	for ; at+chunk <= len(s); at += step {
+		b := s[at : at+chunk]
+		if c.bit(b[0])&c.bit(b[1])&c.bit(b[2])&c.bit(b[3])&c.bit(b[4])&c.bit(b[5])&c.bit(b[6])&c.bit(b[7]) != 0 {
+			break
+		}
+	}
+	return at
 }
 
 func (c *Class) nextShortRun(s string, from, size int) (start, end int) {

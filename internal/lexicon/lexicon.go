@@ -1,7 +1,7 @@
 // Package lexicon is the shipped picture of ordinary words and their order.
 //
-// Its tables hold hashes, not text, and are read where they are embedded, so they cost
-// nothing at start-up. tools/lexicon computes them. Words are English, with some
+// Its tables hold hashes, not text, and the large ones are read where they are embedded, so they
+// cost nothing at start-up. tools/lexicon computes them. Words are English, with some
 // Portuguese.
 package lexicon
 
@@ -15,11 +15,13 @@ var (
 	//go:embed pairs.bin
 	pairs filter
 	//go:embed phrases.bin
-	phrases slots
+	phrasesFile []byte
 	//go:embed hanphrases.bin
-	hanPhrases slots
+	hanPhrasesFile []byte
 	//go:embed cues.bin
-	cues slots
+	cuesFile []byte
+
+	phrases, hanPhrases, cues = decodeSlots(phrasesFile), decodeSlots(hanPhrasesFile), decodeSlots(cuesFile)
 )
 
 // Key stands for a word of ASCII letters, in any case, or for one Chinese character.

@@ -92,3 +92,25 @@ func FuzzNextWord(f *testing.F) {
 		}
 	})
 }
+
+func FuzzScannerAgreesWithNextWord(f *testing.F) {
+	f.Add("Several words, é and extraordinarilylongones", 30)
+	f.Add("a ", 1000)
+	f.Add("a", 128)
+	f.Add("..", 500)
+	f.Fuzz(func(t *testing.T, part string, times int) {
+		s := strings.Repeat(part, max(times, 0)%1024)
+		var got, want []Found
+		for key, start, end := NextWord(s, 0); start < end; key, start, end = NextWord(s, end) {
+			want = append(want, Found{key, start, end})
+		}
+		var scanner Scanner
+		scanner.Reset(s)
+		for words := scanner.Next(); len(words) > 0; words = scanner.Next() {
+			got = append(got, words...)
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}

@@ -34,7 +34,7 @@ func place(item uint64, size int) (at int, mask uint64) {
 // slots maps keys to small values, with one multiplication and one read. A slot is two
 // bytes: a check on the key, then the value in the low bits. It is lossy: of two keys
 // for one slot, the first is kept.
-type slots string
+type slots [1 << slotBits]uint16
 
 const (
 	slotBits  = 14
@@ -43,7 +43,7 @@ const (
 
 func slotOf(key uint64) (at int, check uint16) {
 	h := key * 0x9e3779b97f4a7c15
-	return int(h>>(64-slotBits)) * 2, uint16(h>>34) &^ valueMask
+	return int(h >> (64 - slotBits)), uint16(h>>34) &^ valueMask
 }
 
 // entry is a key with its value, which is not zero.
@@ -52,18 +52,25 @@ type entry struct {
 	value uint8
 }
 
-func newSlots(entries []entry) slots {
-	table := make([]byte, 2<<slotBits)
+// encodeSlots returns the file that holds the entries.
+func encodeSlots(entries []entry) []byte {
+	var table slots
 	for _, e := range entries {
-		if at, check := slotOf(e.key); binary.LittleEndian.Uint16(table[at:]) == 0 {
-			binary.LittleEndian.PutUint16(table[at:], check|uint16(e.value))
+		if at, check := slotOf(e.key); table[at] == 0 {
+			table[at] = check | uint16(e.value)
 		}
 	}
-	return slots(table)
+	file, _ := binary.Append(nil, binary.LittleEndian, table[:]) // Numbers always encode.
+	return file
+}
+
+func decodeSlots(file []byte) (table slots) {
+	_, _ = binary.Decode(file, binary.LittleEndian, table[:]) // A short file gives an empty table, which the tests notice.
+	return table
 }
 
 // get returns the key's value, or a number that is zero or above valueMask.
-func (t slots) get(key uint64) uint16 {
+func (t *slots) get(key uint64) uint16 {
 	at, check := slotOf(key)
-	return binary.LittleEndian.Uint16([]byte(t[at:at+2])) ^ check
+	return t[at] ^ check
 }

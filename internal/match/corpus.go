@@ -35,7 +35,9 @@ func (c *Corpus) Add(skeleton []byte, seeds []text.Anchor) int {
 	c.known = append(c.known, skeleton)
 	for i, seed := range seeds {
 		sharers := 0
-		c.seeds.each(seed.Hash, func(_, _ int) { sharers++ })
+		for range c.seeds.from(c.seeds.find(seed.Hash)) {
+			sharers++
+		}
 		if sharers < maxSharers || i < minSeeds {
 			c.seeds.add(seed.Hash, number, int(seed.At))
 		}
@@ -48,11 +50,22 @@ func (c *Corpus) clone() Corpus {
 }
 
 // Runs returns the runs that hold a seed, by skeleton number, each list in input order.
-func (c *Corpus) Runs(input []byte) map[int][]Run { return c.runs(input, 0) }
+func (c *Corpus) Runs(input []byte) map[int][]Run { return c.runs(walk{skeleton: input}, 0) }
+
+func (c *Corpus) reach() int { return text.GramSize }
+
+// scan finds the seeds that start in input[from:to], in order.
+func (c *Corpus) scan(b *batch, input []byte, from, to int) {
+	for _, anchor := range c.seeds.sift(text.AppendAnchors(b.anchors[:0], input, from, to)) {
+		if number := c.seeds.find(anchor.Hash); number != 0 {
+			b.leads = append(b.leads, lead{anchor.At, number})
+		}
+	}
+}
 
 // runs leaves out a run shorter than minLone that has no other within maxGap. Most runs
 // are such chance phrases, and so they cost no memory.
-func (c *Corpus) runs(input []byte, minLone int) map[int][]Run {
+func (c *Corpus) runs(w walk, minLone int) map[int][]Run {
 	if len(c.seeds.places) == 0 {
 		return nil
 	}
@@ -61,28 +74,19 @@ func (c *Corpus) runs(input []byte, minLone int) map[int][]Run {
 	if len(s.latestOf) < len(c.known) {
 		s.latestOf = make([]int32, 2*len(c.known))
 	}
-	var batch [512]text.Anchor
-	for from := 0; from < len(input); from += len(batch) {
-		// The filter is asked in a loop of its own, so that its cache misses overlap.
-		likely := batch[:0]
-		for _, anchor := range text.AppendAnchors(batch[:0], input, from, from+len(batch)) {
-			if c.seeds.mayHave(anchor.Hash) {
-				likely = append(likely, anchor)
+	w.each(c, func(l lead) {
+		for seed := range c.seeds.from(l.number) {
+			latest, start := s.latest(int(seed.text)), int(l.at)
+			if start+text.GramSize <= latest.End {
+				continue
+			}
+			// A shorter run means that the hashes collided.
+			known := c.known[seed.text]
+			if run := extend(w.skeleton, known, start, int(seed.at)); run.Len() >= text.GramSize {
+				s.add(latest, run, run.Len() >= min(minLone, len(known)))
 			}
 		}
-		for _, anchor := range likely {
-			c.seeds.each(anchor.Hash, func(number, at int) {
-				latest, start := s.latest(number), int(anchor.At)
-				if start+text.GramSize <= latest.End {
-					return
-				}
-				// A shorter run means that the hashes collided.
-				if run := extend(input, c.known[number], start, at); run.Len() >= text.GramSize {
-					s.add(latest, run, run.Len() >= min(minLone, len(c.known[number])))
-				}
-			})
-		}
-	}
+	})
 	return s.found
 }
 

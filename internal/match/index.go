@@ -115,15 +115,18 @@ func (x *Index) addPattern(p pattern, required [][]byte, err error) error {
 }
 
 // Find returns every finding, in the order of the matchers' numbers.
-func (x *Index) Find(stream *text.Stream) []Finding {
+func (x *Index) Find(stream *text.Stream) []Finding { return x.FindAlong(stream, nil) }
+
+// FindAlong is Find, given the trails of each segment or none.
+func (x *Index) FindAlong(stream *text.Stream, trails []*Trails) []Finding {
 	var found []Finding
-	for i, runs := range x.fragments.runs(stream.Skeleton, minSuspect) {
+	for i, runs := range x.fragments.runs(along(stream, trails, (*Trails).ofSeeds), minSuspect) {
 		for _, finding := range x.signatures[i].matcher.findings(stream, runs) {
 			finding.Number = x.signatures[i].number
 			found = append(found, finding)
 		}
 	}
-	for i, starts := range x.candidates(stream) {
+	for i, starts := range x.candidates(along(stream, trails, (*Trails).ofLiterals)) {
 		slices.Sort(starts)
 		for _, spans := range x.patterns[i].matcher.find(stream, starts) {
 			found = append(found, Finding{Number: x.patterns[i].number, Full: true, Share: 1, Spans: spans})
@@ -134,13 +137,13 @@ func (x *Index) Find(stream *text.Stream) []Finding {
 }
 
 // candidates returns the patterns that may match, each with where its literals start.
-func (x *Index) candidates(stream *text.Stream) map[int][]int {
+func (x *Index) candidates(w walk) map[int][]int {
 	starts := map[int][]int{}
 	for _, i := range x.unfiltered {
 		starts[i] = nil
 	}
-	x.literals.each(stream.Skeleton, func(literal, start int) {
-		starts[x.patternOf[literal]] = append(starts[x.patternOf[literal]], start)
+	w.each(&x.literals, func(l lead) {
+		starts[x.patternOf[l.number]] = append(starts[x.patternOf[l.number]], int(l.at))
 	})
 	return starts
 }
@@ -157,7 +160,7 @@ type Likeness struct {
 // Alike returns the signatures that share a passage with the input, closest first.
 func (x *Index) Alike(stream *text.Stream) []Likeness {
 	var alike []Likeness
-	shared := x.fragments.runs(stream.Skeleton, minSuspect)
+	shared := x.fragments.runs(walk{skeleton: stream.Skeleton}, minSuspect)
 	for _, i := range slices.Sorted(maps.Keys(shared)) {
 		s := x.signatures[i].matcher
 		if runs := slices.Concat(bySegment(stream, s.withoutStrays(shared[i]))...); len(runs) > 0 {

@@ -6,74 +6,90 @@ import (
 	"slices"
 )
 
-// prefixWidths are the lengths by which literals are filed. Each width in use costs one
-// pass over the input, whatever the number of literals.
-var prefixWidths = [...]int{8, 4, 2, 1}
+// filing is a way to find literals: by the gram bytes at one place in every stride. A
+// literal is filed under each of its first stride grams, so one of them is at such a place.
+type filing struct{ gram, stride int }
+
+// filings lists the cheapest first. Each one in use costs a pass over the input, whatever
+// the number of literals.
+var filings = [...]filing{{8, 4}, {5, 4}, {4, 1}, {2, 1}, {1, 1}}
+
+func (f filing) mask() uint64 { return ^uint64(0) >> (64 - 8*f.gram) }
+
+func gramHash(word, mask uint64) uint32 { return uint32(word & mask * 0x9e3779b97f4a7c15 >> 32) }
 
 const sieveBits = 1 << 17
 
 // literals finds every occurrence of many short skeletons.
 type literals struct {
-	known    [][]byte
-	byPrefix [len(prefixWidths)]table
-	// sieve has a bit for each prefix. It fits the first-level cache and takes one test.
+	known   [][]byte
+	longest int
+	byGram  [len(filings)]table
+	// sieve has a bit for each gram. It fits the first-level cache and takes one test.
 	sieve [sieveBits / 64]uint64
 }
 
 // add files a literal, which must not be empty, and returns its number.
 func (l *literals) add(literal []byte) int {
-	class := slices.IndexFunc(prefixWidths[:], func(width int) bool { return width <= len(literal) })
-	hash := prefixHash(word(literal), prefixMask(prefixWidths[class]))
-	l.byPrefix[class].add(hash, len(l.known), 0)
-	l.sieve[hash>>21] |= 1 << (hash >> 15 & 63)
-	l.known = append(l.known, literal)
+	class := slices.IndexFunc(filings[:], func(f filing) bool { return f.gram+f.stride-1 <= len(literal) })
+	for at := range filings[class].stride {
+		hash := gramHash(word(literal[at:]), filings[class].mask())
+		l.byGram[class].add(hash, len(l.known), at)
+		l.sieve[hash>>21] |= 1 << (hash >> 15 & 63)
+	}
+	l.known, l.longest = append(l.known, literal), max(l.longest, len(literal))
 	return len(l.known) - 1
 }
 
 func (l *literals) clone() literals {
-	c := literals{known: slices.Clip(l.known), sieve: l.sieve}
-	for i := range l.byPrefix {
-		c.byPrefix[i] = l.byPrefix[i].clone()
+	c := literals{known: slices.Clip(l.known), longest: l.longest, sieve: l.sieve}
+	for i := range l.byGram {
+		c.byGram[i] = l.byGram[i].clone()
 	}
 	return c
 }
 
-// each visits every occurrence; those of one literal come in order.
-func (l *literals) each(input []byte, visit func(number, start int)) {
-	for class, width := range prefixWidths {
-		prefixes := &l.byPrefix[class]
-		if len(prefixes.places) == 0 {
+func (l *literals) reach() int { return l.longest }
+
+// scan finds the occurrences that start in input[from:to], in no order.
+func (l *literals) scan(b *batch, input []byte, from, to int) {
+	for class, f := range filings {
+		grams := &l.byGram[class]
+		if len(grams.places) == 0 {
 			continue
 		}
-		mask := prefixMask(width)
-		for start := l.nextCandidate(input, 0, mask); start < len(input); start = l.nextCandidate(input, start+1, mask) {
-			prefixes.each(prefixHash(word(input[start:]), mask), func(number, _ int) {
-				if bytes.HasPrefix(input[start:], l.known[number]) {
-					visit(number, start)
+		end := min(to+f.stride-1, len(input))
+		for at := l.skip(f, input, from+f.stride-1, end); at < end; at = l.skip(f, input, at+f.stride, end) {
+			for p := range grams.from(grams.find(gramHash(word(input[at:]), f.mask()))) {
+				if start := at - int(p.at); start < to && bytes.HasPrefix(input[start:], l.known[p.text]) {
+					b.leads = append(b.leads, lead{int32(start), p.text})
 				}
-			})
+			}
 		}
 	}
 }
 
-// nextCandidate is the hot loop, kept apart so that it stays in registers. The last few
-// places, where no whole word can be read, are all candidates.
-func (l *literals) nextCandidate(input []byte, start int, mask uint64) int {
-	for ; start+8 <= len(input); start++ {
-		if hash := prefixHash(binary.LittleEndian.Uint64(input[start:start+8]), mask); l.sieve[hash>>21]>>(hash>>15&63)&1 != 0 {
+// skip returns the first place, from at on in strides, whose gram may be filed. The last
+// few places, where no whole word can be read, all may. It is kept out of line, so that it
+// stays in registers.
+//
+//go:noinline
+func (l *literals) skip(f filing, input []byte, at, end int) int {
+	mask := f.mask()
+	for end = min(end, len(input)-7); at < end; at += f.stride {
+		if hash := gramHash(binary.LittleEndian.Uint64(input[at:at+8]), mask); l.sieve[hash>>21]>>(hash>>15&63)&1 != 0 {
 			break
 		}
 	}
-	return start
+	return at
 }
 
 // word returns the first eight bytes, padded with zeros.
 func word(b []byte) uint64 {
+	if len(b) >= 8 {
+		return binary.LittleEndian.Uint64(b)
+	}
 	var padded [8]byte
 	copy(padded[:], b)
 	return binary.LittleEndian.Uint64(padded[:])
 }
-
-func prefixMask(width int) uint64 { return ^uint64(0) >> (64 - 8*width) }
-
-func prefixHash(word, mask uint64) uint32 { return uint32(word & mask * 0x9e3779b97f4a7c15 >> 32) }

@@ -55,9 +55,12 @@ const minPassage = 48
 
 // Passages returns, in order, the spans that are a long passage of a sample, or a whole
 // sample that is a whole segment.
-func (s *Samples) Passages(stream *text.Stream) []Span {
+func (s *Samples) Passages(stream *text.Stream) []Span { return s.PassagesAlong(stream, nil) }
+
+// PassagesAlong is Passages, given the trails of each segment or none.
+func (s *Samples) PassagesAlong(stream *text.Stream, trails []*Trails) []Span {
 	var runs []Run
-	for number, found := range s.corpus.runs(stream.Skeleton, text.GramSize) {
+	for number, found := range s.corpus.runs(along(stream, trails, (*Trails).ofSamples), text.GramSize) {
 		for _, run := range found {
 			start, end := stream.Bounds(stream.SegmentAt(run.End - 1))
 			if run.Len() >= minPassage || run.Len() == len(s.corpus.known[number]) && run.Start == start && run.End == end {

@@ -64,16 +64,19 @@ const listSize = 512
 
 // scanner cuts a text into blocks.
 type scanner struct {
-	tokens               [blockTokens]text.Token
-	all, novel, repeated [listSize]uint32
+	tokens          [blockTokens]text.Token
+	novel, repeated [listSize]uint32
 	// seen holds, for each feature, the number of the last block that had it.
 	seen   [dimensions]uint8
 	number uint8
+	// isNovel and isRepeat hold, for such a number, 1 if a feature of this block joins that
+	// list, so that sorting it takes no branch.
+	isNovel, isRepeat [256]uint8
 }
 
 // advance takes the next number. When they run out, it forgets all but the last block.
 func (sc *scanner) advance(last block) {
-	if sc.number == math.MaxUint8 {
+	if sc.number == math.MaxUint8 || sc.number == 0 {
 		clear(sc.seen[:])
 		sc.number = 2
 		for _, features := range [][]uint32{last.novel, last.repeated} {
@@ -81,15 +84,21 @@ func (sc *scanner) advance(last block) {
 				sc.seen[feature] = sc.number
 			}
 		}
+		for i := range sc.isNovel {
+			sc.isNovel[i], sc.isRepeat[i] = 1, 0
+		}
 	}
 	sc.number++
+	sc.isNovel[sc.number-2], sc.isNovel[sc.number-1], sc.isNovel[sc.number] = 1, 0, 0
+	sc.isRepeat[sc.number-2], sc.isRepeat[sc.number-1] = 0, 1
 }
 
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
-var scriptOf = [256]Script{
-	text.Syllable: Han, text.Syllable | text.Glued: Han,
-	text.ForeignWord: OtherScript, text.ForeignWord | text.Glued: OtherScript,
+// scriptCounts holds what a shape adds to a count that has a byte for each script but Latin.
+var scriptCounts = [256]uint32{
+	text.Syllable: 1 << (8 * Han), text.Syllable | text.Glued: 1 << (8 * Han),
+	text.ForeignWord: 1 << (8 * OtherScript), text.ForeignWord | text.Glued: 1 << (8 * OtherScript),
 }
 
 // eachBlock visits the blocks of s. A block's slices are valid only during the visit.
@@ -114,27 +123,24 @@ func eachBlock(s string, visit func(block)) {
 
 // sift returns the distinct features of a block's tokens, and its words in each script.
 func (sc *scanner) sift(before text.Token, tokens []text.Token) (novel, repeated []uint32, byScript [scripts]int) {
-	var words uint32 // a byte for each script
-	for i, token := range tokens {
-		words += 1 << (8 * scriptOf[token.Shape] & 31)
-		all := sc.all[featuresPerToken*i:][:featuresPerToken]
-		all[0] = featureOf(uint64(token.Word) | 1<<40)
-		all[1] = featureOf(uint64(token.Word)*0x100000001b3 ^ uint64(before.Word)*0xff51afd7ed558ccd)
-		all[2] = featureOf(uint64(token.Shape) | uint64(before.Shape)<<8 | 1<<41)
-		before = token
-	}
 	var novels, repeats uint
 	number := sc.number
-	for _, feature := range sc.all[:featuresPerToken*len(tokens)] {
-		age := number - sc.seen[feature%dimensions]
-		sc.seen[feature%dimensions] = number
-		// Store always and advance by arithmetic: no branch to mispredict.
-		sc.novel[novels%listSize], sc.repeated[repeats%listSize] = feature, feature
-		isRepeat := uint(count(age == 1))
-		novels += uint(count(age != 0)) - isRepeat
-		repeats += isRepeat
+	sort := func(feature uint32) {
+		last := sc.seen[feature]
+		sc.seen[feature], sc.novel[novels], sc.repeated[repeats] = number, feature, feature
+		novels, repeats = (novels+uint(sc.isNovel[last]))%listSize, (repeats+uint(sc.isRepeat[last]))%listSize
 	}
-	return sc.novel[:novels], sc.repeated[:repeats], [scripts]int{int(byte(words)), int(byte(words >> 8)), int(byte(words >> 16))}
+	var words uint32
+	word, shape := uint64(before.Word), uint64(before.Shape)
+	for _, token := range tokens {
+		words += scriptCounts[token.Shape]
+		sort(featureOf(uint64(token.Word) | 1<<40))
+		sort(featureOf(uint64(token.Word)*0x100000001b3 ^ word*0xff51afd7ed558ccd))
+		sort(featureOf(uint64(token.Shape) | shape<<8 | 1<<41))
+		word, shape = uint64(token.Word), uint64(token.Shape)
+	}
+	han, other := int(byte(words>>(8*Han))), int(byte(words>>(8*OtherScript)))
+	return sc.novel[:novels], sc.repeated[:repeats], [scripts]int{Latin: len(tokens) - han - other, Han: han, OtherScript: other}
 }
 
 func featureOf(key uint64) uint32 { return uint32(key * 0x9e3779b97f4a7c15 >> (64 - featureBits)) }

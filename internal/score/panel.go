@@ -9,14 +9,14 @@ import (
 // Panel is a set of calibrated heads that read a text in one pass.
 type Panel struct {
 	members []member
-	banks   func() []*bank
+	banks   func() []bank
 }
 
 // With returns a panel that also has some heads, which share a budget. Heads are
 // numbered in the order in which they were given.
 func (p Panel) With(heads []*Head, budget Budget) Panel {
 	members := slices.Concat(p.members, calibrate(heads, budget))
-	return Panel{members, sync.OnceValue(func() []*bank { return newBanks(members) })}
+	return Panel{members, sync.OnceValue(func() []bank { return newBanks(members) })}
 }
 
 // Len returns the number of heads.
@@ -31,7 +31,7 @@ type Peak struct {
 
 // Scan appends each head's peak in s, and returns the number of windows in s.
 func (p Panel) Scan(peaks []Peak, s string) ([]Peak, int) {
-	first := len(peaks)
+	first, peaks := len(peaks), slices.Grow(peaks, len(p.members))
 	for range p.members {
 		peaks = append(peaks, Peak{score: -math.MaxFloat32 / 2})
 	}

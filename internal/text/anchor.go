@@ -3,7 +3,6 @@ package text
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 )
 
 // GramSize is the length of the skeleton windows that are hashed: about three words of
@@ -25,18 +24,32 @@ func Anchors(skeleton []byte) []Anchor {
 // AppendAnchors appends the anchors that start in skeleton[from:to].
 func AppendAnchors(anchors []Anchor, skeleton []byte, from, to int) []Anchor {
 	to = min(to, len(skeleton)-GramSize+1)
-	n := len(anchors)
-	anchors = slices.Grow(anchors, max(to-from, 0))
-	anchors = anchors[:cap(anchors)]
-	for i := from; i < to; i++ {
-		gram := skeleton[i : i+GramSize]
-		hi, lo := bits.Mul64(
-			binary.LittleEndian.Uint64(gram)^0xa0761d6478bd642f,
-			binary.LittleEndian.Uint64(gram[8:])^0xe7037ed1a0b428db)
+	var part [anchorBatch + GramSize]byte
+	var found [anchorBatch + 1]Anchor
+	for ; from < to; from += anchorBatch {
+		copy(part[:], skeleton[from:])
+		n := findAnchors(to-from, &found, &part, int32(from), 0xa0761d6478bd642f, 0xe7037ed1a0b428db)
+		anchors = append(anchors, found[:n]...)
+	}
+	return anchors
+}
+
+// anchorBatch lets a byte count the windows, which spares the hottest loop its bounds checks.
+const anchorBatch = 255
+
+// findAnchors writes the anchors among the first size windows of a part of a skeleton,
+// which starts at an offset, and returns their number. As arguments, the hash's two keys
+// stay in registers.
+//
+//go:noinline
+func findAnchors(size int, found *[anchorBatch + 1]Anchor, part *[anchorBatch + GramSize]byte, offset int32, key1, key2 uint64) (n uint8) {
+	_, _ = found[0], part[0]
+	for i := range min(size, anchorBatch) {
+		hi, lo := bits.Mul64(binary.LittleEndian.Uint64(part[i:])^key1, binary.LittleEndian.Uint64(part[i+8:])^key2)
 		hash := hi ^ lo
 		// Store always and advance only for an anchor: no branch to mispredict.
-		anchors[n] = Anchor{uint32(hash), int32(i)}
-		n += int((hash>>40&3 - 1) >> 63)
+		found[n] = Anchor{uint32(hash), offset + int32(i)}
+		n += uint8((hash>>40&3 - 1) >> 63)
 	}
-	return anchors[:n]
+	return n
 }

@@ -46,6 +46,9 @@ const Break = 0xFF
 // maxFold bounds one character's skeleton, and with it the growth of any text.
 const maxFold = 8
 
+// A page is the characters that differ only in the last byte of their UTF-8.
+const pageSize = 64
+
 var (
 	//go:embed lookalikes.txt
 	lookalikeTable string
@@ -55,10 +58,10 @@ var (
 	lookalikes = sync.OnceValue(func() map[rune]string { return parseTable(lookalikeTable) })
 	pinyin     = sync.OnceValue(func() map[rune]string { return parseTable(pinyinTable) })
 
-	// pages holds the folds of 256 characters each, built on first use.
-	pages [(unicode.MaxRune + 1) >> 8]atomic.Pointer[[256]fold]
+	// pages holds the folds of all characters, each page built on first use.
+	pages [(unicode.MaxRune + 1) / pageSize]atomic.Pointer[[pageSize]fold]
 
-	asciiFolds, asciiSkeleton = foldASCII()
+	asciiFolds, asciiLetters = foldASCII()
 )
 
 func parseTable(table string) map[rune]string {
@@ -72,12 +75,15 @@ func parseTable(table string) map[rune]string {
 	return targets
 }
 
-func foldASCII() (folds [utf8.RuneSelf]fold, skeleton [256]byte) {
+// letterTable holds the skeleton of each ASCII character, and its size: 0 or 1.
+type letterTable struct{ letter, size [256]uint8 }
+
+func foldASCII() (folds [utf8.RuneSelf]fold, letters letterTable) {
 	for r := range rune(utf8.RuneSelf) {
 		folds[r] = newFold(r)
-		skeleton[r] = byte(folds[r].skeleton)
+		letters.letter[r], letters.size[r] = byte(folds[r].skeleton), folds[r].size
 	}
-	return folds, skeleton
+	return folds, letters
 }
 
 // foldAt returns the fold of the character at s[i], and the character's length.
@@ -85,25 +91,32 @@ func foldAt(s string, i int) (*fold, int) {
 	if s[i] < utf8.RuneSelf {
 		return &asciiFolds[s[i]], 1
 	}
-	var r rune
-	size := 3
-	// Chinese is three bytes a character, which is worth decoding in line.
-	if c := s[i]; c-0xE1 < 0xED-0xE1 && i+2 < len(s) && s[i+1]&0xC0 == 0x80 && s[i+2]&0xC0 == 0x80 {
-		r = rune(c&0x0F)<<12 | rune(s[i+1]&0x3F)<<6 | rune(s[i+2]&0x3F)
-	} else {
-		r, size = utf8.DecodeRuneInString(s[i:])
-	}
-	page := pages[r>>8].Load()
+	r, size := utf8.DecodeRuneInString(s[i:])
+	page := pages[r/pageSize].Load()
 	if page == nil {
-		page = newPage(r >> 8)
+		page = newPage(r / pageSize)
 	}
-	return &page[r&0xFF], size
+	return &page[r%pageSize], size
 }
 
-func newPage(number rune) *[256]fold {
-	page := new([256]fold)
+// wideSize is the length of a Chinese character, which is worth decoding in line.
+const wideSize = 3
+
+// wideFold is a short cut to foldAt for a chunk that starts with a character of wideSize
+// bytes. It gives nil for any other, and until the page is built.
+func wideFold(chunk uint64) *fold {
+	const first = 0x800 / pageSize
+	number := chunk&0x0F<<6 | chunk>>8&0x3F
+	if page := pages[number].Load(); page != nil && chunk&0xC0C0F0 == 0x8080E0 && number >= first {
+		return &page[chunk>>16%pageSize]
+	}
+	return nil
+}
+
+func newPage(number rune) *[pageSize]fold {
+	page := new([pageSize]fold)
 	for i := range page {
-		page[i] = newFold(number<<8 | rune(i))
+		page[i] = newFold(number*pageSize + rune(i))
 	}
 	pages[number].Store(page)
 	return page

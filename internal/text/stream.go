@@ -4,12 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sort"
-	"unicode/utf8"
 )
-
-// markEvery is how many bytes of text lie between marks. It bounds the cost of finding
-// where a byte of the skeleton came from.
-const markEvery = 256
 
 // Stream is the skeletons of several texts, end to end, so that a match can cross from
 // one into the next. The zero value is empty.
@@ -24,7 +19,8 @@ type segment struct {
 	start int
 }
 
-// mark says that Skeleton[at:] was made from a segment's text[offset:].
+// mark says that Skeleton[at:] was made from a segment's text[offset:]. There is one for
+// each window, which bounds the cost of finding where a byte of the skeleton came from.
 type mark struct{ at, offset int }
 
 // Skeleton returns the skeleton of one text.
@@ -53,26 +49,46 @@ func (s *Stream) Reset() {
 func (s *Stream) Add(text string) {
 	s.segments = append(s.segments, segment{text, len(s.Skeleton)})
 	s.Skeleton = slices.Grow(s.Skeleton, len(text))
-	var chunk [(markEvery + utf8.UTFMax) * maxFold]byte
-	for i := 0; i < len(text); {
-		s.marks = append(s.marks, mark{len(s.Skeleton), i})
-		n := 0
-		for end := min(i+markEvery, len(text)); i < end; {
-			if c := text[i]; c < utf8.RuneSelf {
-				// Store always and advance only for a letter: no branch to mispredict.
-				letter := asciiSkeleton[c]
-				chunk[n] = letter
-				n += (int(letter) + 0xFF) >> 8
-				i++
-				continue
-			}
-			f, size := foldAt(text, i)
-			binary.LittleEndian.PutUint64(chunk[n:], f.skeleton)
-			n += int(f.size)
-			i += size
-		}
-		s.Skeleton = append(s.Skeleton, chunk[:n]...)
+	var w window
+	var folded [256 + maxFold]byte
+	for at := 0; at < len(text); {
+		s.marks = append(s.marks, mark{len(s.Skeleton), at})
+		w.fill(text[at:])
+		n, read := foldWindow(&folded, &w, &asciiLetters, text[at:])
+		s.Skeleton, at = append(s.Skeleton, folded[:n]...), at+int(read)
 	}
+}
+
+// foldWindow writes the skeleton of the start of a text, which is also in w, until either
+// is nearly used up. It returns the length of each.
+func foldWindow(folded *[256 + maxFold]byte, w *window, ascii *letterTable, text string) (n, read uint8) {
+	var chunk uint64
+	// put stores always and advances only for a letter: no branch to mispredict.
+	put := func() {
+		folded[n] = ascii.letter[byte(chunk)]
+		n, chunk = n+ascii.size[byte(chunk)], chunk>>8
+	}
+	for end := uint8(min(len(text), windowSize)); read < end && n < windowSize; {
+		if chunk = w.chunkAt(read); chunk&highBits == 0 {
+			put()
+			put()
+			put()
+			put()
+			put()
+			put()
+			put()
+			put()
+			read += chunkSize
+			continue
+		}
+		f, size := wideFold(chunk), wideSize
+		if f == nil {
+			f, size = foldAt(text, int(read))
+		}
+		binary.LittleEndian.PutUint64(folded[n:], f.skeleton)
+		read, n = read+uint8(size), n+f.size
+	}
+	return n, read
 }
 
 // Len returns the number of segments.

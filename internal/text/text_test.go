@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 	"strings"
 	"testing"
@@ -116,17 +117,28 @@ func TestTokens(t *testing.T) {
 	}
 }
 
-func FuzzShortWordsReadAsAnyWord(f *testing.F) {
-	for _, seed := range []string{"hello world", "All. lower", "LLM prompts", "aBc{} xxxx", "I am here", "l@[`{ long", "seventy+ x", "ab\u200bc def"} {
-		f.Add(seed)
+func FuzzShortCutsReadTheSame(f *testing.F) {
+	for _, seed := range []string{
+		"hello world", "All. lower", "LLM prompts", "aBc{} xxxx", "I am  \n\there", "l@[`{{ long", "seventy+ x2", "ab\u200bc def",
+		"Extraordinarily CAPITALISED CAPITALSand lowercasedThen Capitalised", "你好，世界 \xe0\x81\x81 \xed\xa0\x80 é",
+	} {
+		f.Add(seed + " " + seed + " and the end")
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		if s == "" || asciiTraits[s[0]] == 0 {
-			return
+		var tokens []Token
+		for at := 0; at < len(s); {
+			tokens, at = appendToken(tokens, s, at)
 		}
-		word, shape, end := scanShortWord(s, 0)
-		if wantWord, wantShape, wantEnd := scanWord(s, 0); word != wantWord || shape != wantShape || end != wantEnd {
-			t.Fatalf("got %x, %d, %d; want %x, %d, %d", word, shape, end, wantWord, wantShape, wantEnd)
+		if got := tokensOf(s); !slices.Equal(got, tokens) {
+			t.Fatalf("got %v, want %v", got, tokens)
+		}
+		var skeleton []byte
+		for _, r := range s {
+			f := newFold(r)
+			skeleton = append(skeleton, binary.LittleEndian.AppendUint64(nil, f.skeleton)[:f.size]...)
+		}
+		if got := Skeleton(s); !bytes.Equal(got, skeleton) {
+			t.Fatalf("got %q, want %q", got, skeleton)
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"unicode/utf8"
 )
@@ -61,66 +60,53 @@ func traitOf(c class) uint8 {
 // AppendTokens appends the tokens of s[at:] until tokens is full to its capacity, and
 // returns the offset at which to go on.
 func AppendTokens(tokens []Token, s string, at int) ([]Token, int) {
+	var w window
 	for at < len(s) && len(tokens) < cap(tokens) {
-		if s[at] == ' ' && at+1 < len(s) {
-			at++
+		if tokens, at = appendToken(tokens, s, at); at < len(s) {
+			w.fill(s[at-1:])
+			n, end := scanCommon(tokens[len(tokens):cap(tokens)], &w, int32(at-1))
+			tokens, at = tokens[:len(tokens)+n], at-1+int(end)
 		}
-		token, c := Token{Start: int32(at)}, s[at]
-		glued := Shape(0)
-		if at > 0 && s[at-1] > ' ' {
-			glued = Glued
-		}
-		switch {
-		case asciiTraits[c] != 0:
-			token.Word, token.Shape, at = scanShortWord(s, at)
-		case c > ' ' && c < 0x7F:
-			for at++; at < len(s) && s[at] == c; {
-				at++
-			}
-			token.Word, token.Shape = uint32(c)<<8, Shape(c)
-		default:
-			if token.Word, token.Shape, at = scanOther(s, at); token.Shape == 0 {
-				continue
-			}
-		}
-		token.Shape |= glued
-		tokens = append(tokens, token)
 	}
 	return tokens, at
 }
 
-const (
-	eachByte = 0x0101010101010101
-	highBits = 0x80 * eachByte
-)
-
-// scanShortWord is scanWord, but reads up to seven ASCII letters at once: a loop over
-// them would mispredict the end of nearly every word.
-func scanShortWord(s string, start int) (word uint32, shape Shape, end int) {
-	if start+8 > len(s) {
-		return scanWord(s, start)
+// appendToken reads what comes next, whatever it is. White space that holds no line break
+// is no token.
+func appendToken(tokens []Token, s string, at int) ([]Token, int) {
+	if s[at] == ' ' && at+1 < len(s) {
+		at++
 	}
-	raw := binary.LittleEndian.Uint64([]byte(s[start : start+8]))
-	small := (raw | 0x20*eachByte) &^ highBits
-	isLetter := (small + (0x80-'a')*eachByte) &^ (small + (0x7F-'z')*eachByte) &^ raw & highBits
-	size := bits.TrailingZeros64(isLetter^highBits) / 8
-	if next := byte(raw >> (8 * size & 63)); size == 8 || next-'0' < 10 || next >= utf8.RuneSelf {
-		return scanWord(s, start)
-	}
-	keep := uint64(1)<<(8*size&63) - 1
-	isL := ^((small ^ 'l'*eachByte) + 0x7F*eachByte) & highBits >> 7
-	capitals := ^raw & (0x20 * eachByte) & keep
-	switch capitals {
-	case 0:
-		shape = ShortWord + Shape(size/4)
-	case 0x20:
-		shape = Capitalised
-	case 0x20 * eachByte & keep:
-		shape = Capitals
+	token := Token{Start: int32(at)}
+	f, size := foldAt(s, at)
+	end := at + size
+	switch {
+	case f.class == invisible || f.class == space:
+		broken := s[at] == '\n'
+		for ; end < len(s) && s[end] <= ' '; end++ {
+			broken = broken || s[end] == '\n'
+		}
+		if !broken {
+			return tokens, end
+		}
+		token.Word, token.Shape = uint32(LineBreak), LineBreak
+	case f.class == syllable:
+		token.Word, token.Shape = spelling{packed: f.skeleton}.hash(), Syllable
+	case f.class != symbol:
+		token.Word, token.Shape, end = scanWord(s, at)
+	case len(f.plain) == 1:
+		for s[at] < utf8.RuneSelf && end < len(s) && s[end] == s[at] {
+			end++
+		}
+		token.Word, token.Shape = uint32(f.plain[0])<<8, Shape(f.plain[0])
 	default:
-		shape = MixedCase
+		r, _ := utf8.DecodeRuneInString(f.plain)
+		token.Word, token.Shape = uint32(r)<<8, OtherSymbol
 	}
-	return spelling{packed: (small ^ isL*('l'^'i')) & keep}.hash(), shape, start + size
+	if at > 0 && s[at-1] > ' ' {
+		token.Shape |= Glued
+	}
+	return append(tokens, token), end
 }
 
 // spelling packs a word's first eight skeleton bytes, and mixes in the rest.
@@ -133,37 +119,14 @@ func (s spelling) with(letter byte) spelling {
 	if s.size < 8 {
 		return spelling{s.packed | uint64(letter)<<(8*s.size&63), s.size + 1}
 	}
-	return spelling{bits.RotateLeft64(s.packed*0x100000001b3, 29) + uint64(letter), s.size}
+	return spelling{mixLetter(s.packed, letter), s.size}
+}
+
+func mixLetter(packed uint64, letter byte) uint64 {
+	return bits.RotateLeft64(packed*0x100000001b3, 29) + uint64(letter)
 }
 
 func (s spelling) hash() uint32 { return uint32(s.packed * 0x9e3779b97f4a7c15 >> 32) }
-
-// scanOther reads what does not begin with an ASCII letter or digit. White space that
-// holds no line break has no shape.
-func scanOther(s string, at int) (word uint32, shape Shape, end int) {
-	f, size := foldAt(s, at)
-	end = at + size
-	switch f.class {
-	case invisible, space:
-		broken := s[at] == '\n'
-		for ; end < len(s) && s[end] <= ' '; end++ {
-			broken = broken || s[end] == '\n'
-		}
-		if broken {
-			return uint32(LineBreak), LineBreak, end
-		}
-		return 0, 0, end
-	case syllable:
-		return spelling{packed: f.skeleton}.hash(), Syllable, end
-	case symbol:
-		if len(f.plain) == 1 {
-			return uint32(f.plain[0]) << 8, Shape(f.plain[0]), end
-		}
-		r, _ := utf8.DecodeRuneInString(f.plain)
-		return uint32(r) << 8, OtherSymbol, end
-	}
-	return scanWord(s, at)
-}
 
 func scanWord(s string, start int) (word uint32, shape Shape, end int) {
 	var traits, later uint8 // of all letters, and of those after the first
@@ -172,7 +135,7 @@ func scanWord(s string, start int) (word uint32, shape Shape, end int) {
 	for end = start; end < len(s); letters++ {
 		trait := asciiTraits[s[end]]
 		if trait != 0 {
-			spelled = spelled.with(asciiSkeleton[s[end]])
+			spelled = spelled.with(asciiLetters.letter[s[end]])
 			end++
 		} else if s[end] < utf8.RuneSelf {
 			break
@@ -204,10 +167,18 @@ func scanWord(s string, start int) (word uint32, shape Shape, end int) {
 	return spelled.hash(), shapeOf(traits, letters), end
 }
 
+// lowerShapes holds the shape of a word in small letters, by its length.
+var lowerShapes = func() (shapes [256]Shape) {
+	for size := range shapes {
+		shapes[size] = [...]Shape{ShortWord, MediumWord, MediumWord, LongWord}[min(size/4, 3)]
+	}
+	return shapes
+}()
+
 func shapeOf(traits uint8, letters int) Shape {
 	switch {
 	case traits == hasLower:
-		return [...]Shape{ShortWord, MediumWord, MediumWord, LongWord}[min(letters/4, 3)]
+		return lowerShapes[min(letters, len(lowerShapes)-1)]
 	case traits&hasForeign != 0:
 		return ForeignWord
 	case traits&hasDigit != 0:
