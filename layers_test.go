@@ -19,6 +19,7 @@ var layers = [][]string{
 	{"server"},
 	{"proxy", "api", "eval", "monitor", "console"},
 	{"engine"},
+	{"pack"},
 	{"evolve"},
 	{"guard"},
 	{"agent", "store", "board", "starter", "rows"},

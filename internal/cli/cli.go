@@ -34,6 +34,7 @@ type commands struct {
 	Report   reportCommand   `cmd:"" help:"Count what was refused, by which rules, and at what cost."`
 	Erase    eraseCommand    `cmd:"" help:"Delete what is stored about one end user."`
 	Token    tokenCommand    `cmd:"" help:"Add, list and revoke the admin API's tokens."`
+	Pack     packCommand     `cmd:"" help:"Share rules between installations, as signed packs."`
 	Eval     evalCommand     `cmd:"" help:"Measure misses and false alarms on labelled prompts. Never changes your policy."`
 	Demo     demoCommand     `cmd:"" help:"Watch Thymus miss an attack, learn it and stop its relatives, offline."`
 	Doctor   doctorCommand   `cmd:"" help:"Check the settings, the database, the upstream and the agents' models. Exits 1 on a problem."`

@@ -1,8 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+
+	"github.com/thymus/thymus/internal/rule"
 )
 
 // Swap is Save if the name still holds old, which is nil for nothing. Of several processes
@@ -20,4 +23,18 @@ func swap(ctx context.Context, tx *sql.Tx, name string, old, value []byte) (bool
 		return affects(ctx, tx, `INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING`, statePrefix+name, value)
 	}
 	return affects(ctx, tx, `UPDATE settings SET value = $2 WHERE name = $1 AND value = $3`, statePrefix+name, value, old)
+}
+
+// CommitSwapping is Commit for a revision of rules alone, and Swap, in one transaction. It
+// also fails with ErrConflict if the name no longer holds old.
+func (s *Store) CommitSwapping(ctx context.Context, r rule.Revision, note, name string, old, value []byte) error {
+	return wrap("commit revision", s.write(ctx, func(tx *sql.Tx) error {
+		if err := advanceHead(ctx, tx, r, note); err != nil {
+			return err
+		}
+		if swapped, err := swap(ctx, tx, name, old, value); !swapped {
+			return cmp.Or(err, ErrConflict)
+		}
+		return insertChanges(ctx, tx, r)
+	}))
 }
