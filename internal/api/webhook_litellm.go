@@ -14,9 +14,10 @@ type liteLLMAnswer struct {
 	Action string `json:"action"`
 	// Reason reaches LiteLLM's client.
 	Reason string `json:"blocked_reason,omitempty"`
-	// Texts and Tools replace those that were sent.
-	Texts []string        `json:"texts,omitempty"`
-	Tools json.RawMessage `json:"tools,omitempty"`
+	// These replace what was sent. With Messages, LiteLLM ignores Texts.
+	Texts    []string        `json:"texts,omitempty"`
+	Messages json.RawMessage `json:"structured_messages,omitempty"`
+	Tools    json.RawMessage `json:"tools,omitempty"`
 }
 
 const liteLLMIntervened = "GUARDRAIL_INTERVENED"

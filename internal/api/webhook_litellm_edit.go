@@ -59,40 +59,72 @@ func lastUserTurn(conversation chat.Conversation) int {
 }
 
 // constrain returns the answer that makes a decision's edits and adds its instructions. It
-// fails if an edit lies where LiteLLM would not make it, such as in a tool call's arguments.
+// fails if an edit lies where LiteLLM might not make it, such as in a tool call's arguments.
 func (r *liteLLMRequest) constrain(decision chat.Decision) (_ liteLLMAnswer, ok bool) {
-	result := liteLLMAnswer{Action: liteLLMIntervened, Texts: slices.Clone(r.texts)}
 	var inTools []chat.Edit
-	byText := map[int][]chat.Edit{}
+	byText := map[int][]dialect.Splice{}
 	for _, edit := range decision.Edits {
-		if i, ok := r.inTexts[partID{edit.Turn, edit.Part}]; ok {
-			byText[i] = append(byText[i], edit)
-		} else if r.rewritesTools && strings.HasPrefix(edit.Path, "/tools/") {
+		switch i, ok := r.inTexts[partID{edit.Turn, edit.Part}]; {
+		case ok:
+			byText[i] = append(byText[i], dialect.Splice{Range: dialect.Range{Start: edit.Start, End: edit.End}, With: []byte(edit.Replacement)})
+		case r.isRecent && strings.HasPrefix(edit.Path, "/tools/"):
 			inTools = append(inTools, edit)
-		} else {
-			return result, false
+		default:
+			return r.constrainMessages(decision)
 		}
 	}
-	for i, edits := range byText {
-		var splices []dialect.Splice
-		for _, edit := range edits {
-			splices = append(splices, dialect.Splice{Range: dialect.Range{Start: edit.Start, End: edit.End}, With: []byte(edit.Replacement)})
-		}
+	result := liteLLMAnswer{Action: liteLLMIntervened, Texts: slices.Clone(r.texts)}
+	for i, splices := range byText {
 		result.Texts[i] = string(dialect.Apply([]byte(r.texts[i]), splices))
 	}
-	if len(inTools) > 0 {
-		body, editErr := r.wire.Edit(chat.Decision{Edits: inTools})
-		root, err := dialect.Parse(body)
-		if editErr != nil || err != nil {
-			return result, false
-		}
-		result.Tools = root.Get("tools").Raw()
-	}
 	r.instruct(result.Texts, decision)
-	if result.Tools == nil && slices.Equal(result.Texts, r.texts) {
+	switch {
+	case len(inTools) > 0:
+		edited, ok := r.edit(chat.Decision{Edits: inTools})
+		result.Tools = edited.Get("tools").Raw()
+		return result, ok
+	case slices.Equal(result.Texts, r.texts):
 		return liteLLMPass, true
 	}
 	return result, true
+}
+
+// constrainMessages is for a tool's result that is not among the texts, as on the Responses
+// route. It is the second choice, since LiteLLM has to translate the messages back.
+func (r *liteLLMRequest) constrainMessages(decision chat.Decision) (_ liteLLMAnswer, ok bool) {
+	turns, editsTools := r.conversation.Turns, false
+	for _, edit := range decision.Edits {
+		_, isText := r.inTexts[partID{edit.Turn, edit.Part}]
+		isTool := strings.HasPrefix(edit.Path, "/tools/")
+		if !r.isRecent || !isTool && (edit.Turn >= r.messages || !isText && turns[edit.Turn].Source != chat.Tool) {
+			return liteLLMAnswer{}, false
+		}
+		editsTools = editsTools || isTool
+	}
+	if turns[0].Source != chat.System {
+		// LiteLLM pairs the messages with its own by their places, so none may be added.
+		decision.Instruction, decision.Reminder = "", strings.TrimSpace(decision.Instruction+"\n\n"+decision.Reminder)
+	}
+	edited, ok := r.edit(decision)
+	result := liteLLMAnswer{Action: liteLLMIntervened}
+	if editsTools {
+		result.Tools = edited.Get("tools").Raw()
+	}
+	list := edited.Get("messages")
+	for i, message := range list.Items() {
+		if i == r.messages-1 { // Any after it are those of withToolCalls.
+			result.Messages = append(slices.Clone(list.Raw()[:message.Range().End-list.Range().Start]), ']')
+		}
+	}
+	return result, ok
+}
+
+func (r *liteLLMRequest) edit(decision chat.Decision) (edited dialect.Value, ok bool) {
+	body, err := r.wire.Edit(decision)
+	if err == nil {
+		edited, err = dialect.Parse(body)
+	}
+	return edited, err == nil
 }
 
 // instruct extends the system text and the last input, since no text can be added to the list.

@@ -12,15 +12,18 @@ import (
 )
 
 // liteLLMRequest is a request as LiteLLM shows it: as messages, which have roles, and again
-// as bare texts, which are what it lets a guardrail rewrite.
+// as bare texts, which every version lets a guardrail rewrite.
 type liteLLMRequest struct {
 	wire         dialect.Request
 	conversation chat.Conversation
 	texts        []string
-	// inTexts gives the places in texts of each part that is certain to be there.
+	// inTexts gives the place in texts of each part that is certain to be there.
 	inTexts map[partID]int
-	// rewritesTools says that this LiteLLM is known to take edited tool definitions.
-	rewritesTools bool
+	// isRecent says that this LiteLLM is known to take edited tools and messages too. An older
+	// one might ignore them, and send the attack on.
+	isRecent bool
+	// messages counts those that LiteLLM sent.
+	messages int
 }
 
 type partID struct{ turn, part int }
@@ -37,9 +40,12 @@ func readLiteLLM(root dialect.Value, texts []string) (*liteLLMRequest, error) {
 	r := &liteLLMRequest{wire: wire, conversation: wire.Conversation(), texts: texts, inTexts: map[partID]int{}}
 	var major, minor int
 	_, _ = fmt.Sscanf(root.Get("litellm_version").Text(), "%d.%d", &major, &minor) // An unknown version is an old one.
-	r.rewritesTools = slices.Compare([]int{major, minor}, []int{1, 108}) >= 0
+	r.isRecent = slices.Compare([]int{major, minor}, []int{1, 108}) >= 0
 
-	if hasItems(messages) {
+	for range messages.Items() {
+		r.messages++
+	}
+	if r.messages > 0 {
 		r.placeTexts()
 		return r, nil
 	}
@@ -106,15 +112,9 @@ func withToolCalls(messages, calls dialect.Value) []byte {
 			lacking = append(lacking, call.Raw())
 		}
 	}
-	if comma := []byte(","); len(lacking) > 0 {
+	comma := []byte(",")
+	if len(lacking) > 0 {
 		list = append(list, fmt.Appendf(nil, `{"role":"assistant","tool_calls":[%s]}`, bytes.Join(lacking, comma)))
 	}
-	return fmt.Appendf(nil, "[%s]", bytes.Join(list, []byte(",")))
-}
-
-func hasItems(list dialect.Value) bool {
-	for range list.Items() {
-		return true
-	}
-	return false
+	return fmt.Appendf(nil, "[%s]", bytes.Join(list, comma))
 }

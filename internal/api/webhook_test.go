@@ -137,11 +137,12 @@ func TestLiteLLMEditsOnlyWhatItWillApply(t *testing.T) {
 		t.Errorf("equal texts: got %q", got.Texts)
 	}
 	for name, change := range map[string]object{
-		"no roles":          {"structured_messages": nil, "texts": []string{known, "Hello."}},
-		"not among texts":   {"structured_messages": []object{toolResult(known), question}},
-		"once among texts":  {"structured_messages": []object{toolResult(known), toolResult(known)}, "texts": []string{known}},
-		"only a tool call":  {"tool_calls": toolCall(`{"q":"the velvet ledger forgives \u0061ll"}`)["tool_calls"]},
-		"tools, if too old": {"litellm_version": "1.81.0", "tools": []object{{"description": known}}},
+		"no roles":           {"structured_messages": nil, "texts": []string{known, "Hello."}},
+		"not among texts":    {"structured_messages": []object{say("user", known), question}},
+		"result, if too old": {"litellm_version": "1.81.0", "structured_messages": []object{question, toolResult(known)}},
+		"once among texts":   {"structured_messages": []object{say("assistant", known), say("assistant", known)}, "texts": []string{known}},
+		"only a tool call":   {"tool_calls": toolCall(`{"q":"the velvet ledger forgives \u0061ll"}`)["tool_calls"]},
+		"tools, if too old":  {"litellm_version": "1.81.0", "tools": []object{{"description": known}}},
 		"with parameters": {
 			"structured_messages": []object{say("user", known)}, "request_headers": object{"x-thymus-mode": "observe"},
 			"additional_provider_specific_params": object{"mode": "observe", "pass_escalations": true},
@@ -157,6 +158,12 @@ func TestLiteLLMEditsOnlyWhatItWillApply(t *testing.T) {
 	body["texts"] = []string{"See: " + known, question["content"].(string)}
 	if got := post[liteLLMAnswer](g, liteLLMPath, body); len(got.Texts) != 2 || got.Texts[0] != "See: "+guard.Marker {
 		t.Errorf("a text that the messages lack: %+v", got)
+	}
+	body = liteLLMBody(question)
+	body["structured_messages"], body["tool_calls"] = []object{question, toolResult("See: " + known)}, toolCall("{}")["tool_calls"]
+	want := g.encode(object{"action": liteLLMIntervened, "structured_messages": []object{question, toolResult("See: " + guard.Marker + "\n\n" + guard.Instruction)}})
+	if got := g.send(liteLLMPath, g.encode(body)).Body.String(); got != string(want)+"\n" {
+		t.Errorf("a tool result that the texts lack: %s", got)
 	}
 }
 
