@@ -12,7 +12,10 @@ type Object = map[string]any
 // WriteJSON answers with a JSON value.
 func WriteJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
+	// A refusal may follow keep-alives, which have sent the status.
+	if status != http.StatusOK {
+		w.WriteHeader(status)
+	}
 	// An error here means that the client has left.
 	_ = json.NewEncoder(w).Encode(body)
 }

@@ -7,15 +7,19 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/thymus/thymus/internal/dialect"
+	"github.com/thymus/thymus/internal/dialect/dialecttest"
+	"github.com/thymus/thymus/internal/dialect/gemini"
 	"github.com/thymus/thymus/internal/dialect/openai"
 	"github.com/thymus/thymus/internal/redact"
 )
 
 // filtered is what a filter made of a stream.
 type filtered struct {
-	out     string
-	leaks   int
-	relayed []string
+	out      string
+	leaks    int
+	relayed  []string
+	withheld bool
 }
 
 func (result *filtered) filter(secrets *redact.Secrets) *filter {
@@ -27,18 +31,26 @@ func (result *filtered) filter(secrets *redact.Secrets) *filter {
 }
 
 func filterReads(t testing.TB, secrets *redact.Secrets, reads ...string) filtered {
+	return filterAs(t, openai.Chat{}, secrets, reads...)
+}
+
+func filterAs(t testing.TB, api dialect.Dialect, secrets *redact.Secrets, reads ...string) filtered {
 	var result filtered
+	f := result.filter(secrets)
+	_, f.mayBeArray = api.(gemini.Generate)
+	f.api = api
 	readers := make([]io.Reader, len(reads))
 	for i, read := range reads {
 		readers[i] = strings.NewReader(read)
 	}
-	err := readStream(result.filter(secrets), "", io.MultiReader(readers...), func(p []byte) error {
+	err := readStream(f, "", io.MultiReader(readers...), func(p []byte) error {
 		result.out += string(p)
 		return nil
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
+	result.withheld = f.withheld
 	return result
 }
 
@@ -164,14 +176,18 @@ func TestEventsAreHeldOnlyWhileTheyCouldBeginASecret(t *testing.T) {
 func FuzzStream(f *testing.F) {
 	secrets := swordfish(f)
 	for _, tt := range streamCases {
-		f.Add(tt.in, uint(len(tt.in)/2))
+		f.Add(tt.in, uint(len(tt.in)/2), uint(0))
 	}
-	f.Fuzz(func(t *testing.T, stream string, cut uint) {
+	for i, api := range dialecttest.All {
+		f.Add(api.Stream("text", "a sword", "fish"), uint(99), uint(i))
+	}
+	f.Fuzz(func(t *testing.T, stream string, cut, which uint) {
 		cut %= uint(len(stream) + 1)
-		whole, split := filterReads(t, secrets, stream), filterReads(t, secrets, stream[:cut], stream[cut:])
+		api := dialecttest.All[which%uint(len(dialecttest.All))].Dialect
+		whole, split := filterAs(t, api, secrets, stream), filterAs(t, api, secrets, stream[:cut], stream[cut:])
 		equal(t, "stream when cut", split.out, whole.out)
-		equal(t, "changed", whole.out != stream, whole.leaks == 1)
-		for _, content := range filterReads(t, nil, whole.out).relayed {
+		equal(t, "changed", whole.out != stream, whole.withheld)
+		for _, content := range filterAs(t, api, nil, whole.out).relayed {
 			equal(t, "secret in content", strings.Contains(content, "swordfish"), false)
 		}
 	})

@@ -98,6 +98,18 @@ func (e *fakeEngine) ReportLeak(ctx context.Context, _ chat.Request, decisionID 
 	return e.leakErr
 }
 
+type allowAll struct{}
+
+func (allowAll) Resolve(context.Context, chat.Request) chat.Decision {
+	return chat.Decision{ID: "d1", Action: chat.Allow}
+}
+
+func (allowAll) CheckReply(context.Context, chat.Request, chat.Decision, string) bool { return true }
+
+func (allowAll) Relayed(string) {}
+
+func (allowAll) ReportLeak(context.Context, chat.Request, string) error { return nil }
+
 type received struct {
 	target, body string
 	header       http.Header

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -26,6 +27,39 @@ func TestRoutes(t *testing.T) {
 		{"", "", "DELETE /v1/models/m", `--allow-route \"DELETE /v1/models/m\"`},
 		{"", "", "GET /v1/models/../files", `--allow-route \"GET /v1/files\"`},
 		{"", "", "POST /v1/Chat/Completions", "--allow-route"},
+
+		{"/anthropic", "", "POST /v1/messages?beta=true", "guarded /anthropic/v1/messages?beta=true"},
+		{"/anthropic", "", "POST /anthropic/v1/messages", "guarded /anthropic/v1/messages"},
+		{"/api/v1", "", "POST /v1/messages", "guarded /api/v1/messages"},
+		{"/api/v1", "", "POST /api/v1/messages", "guarded /api/v1/messages"},
+		{"/anthropic", "", "POST /v1/messages/count_tokens", "/anthropic/v1/messages/count_tokens"},
+		{"/gemini", "", "GET /v1/models?key=k", "/gemini/v1/models?key=k"},
+		{"/gemini", "", "POST /v1/models/m:generateContent", "guarded /gemini/v1/models/m:generateContent"},
+		{"/v1beta", "", "POST /v1beta/models/m:generateContent", "guarded /v1beta/models/m:generateContent"},
+		{"/v1beta", "", "POST /models/m:streamGenerateContent", "guarded /v1beta/models/m:streamGenerateContent"},
+		{"", "", "POST /v1beta1/publishers/google/models/m:generateContent", "guarded /v1beta1/publishers/google/models/m:generateContent"},
+		{"", "", "POST /v1beta/models/m:batchEmbedContents", "/v1beta/models/m:batchEmbedContents"},
+		{"", "", "POST /v1beta/openai/chat/completions", "guarded /v1beta/openai/chat/completions"},
+		{"", "", "GET /v1beta/models", "/v1beta/models"},
+		{"/api", "", "POST /api/chat", "guarded /api/chat"},
+		{"/ollama", "", "POST /api/generate", "guarded /ollama/api/generate"},
+		{"/ollama", "", "GET /", "/ollama/"},
+		{"", "", "HEAD /", "/"},
+		{"", "", "GET /api/version", "/api/version"},
+		{"", "", "POST /api/show", "/api/show"},
+		{"", "", "POST /openai/deployments/m/embeddings?api-version=1", "/openai/deployments/m/embeddings?api-version=1"},
+		{"/openai", "", "POST /openai/responses", "guarded /openai/responses"},
+		{"/openai/v1", "", "POST /openai/v1/responses", "guarded /openai/v1/responses"},
+		{"", "", "POST /responses/compact", "guarded /v1/responses/compact"},
+		{"", "", "POST /v1/responses/input_tokens", "/v1/responses/input_tokens"},
+		{"", "", "POST /v1/messages/batches", `"type":"permission_error"`},
+		{"", "", "POST /v1beta/models/m:batchGenerateContent", `"status":"PERMISSION_DENIED"`},
+		{"", "", "GET /v1/models/m:generateContent", "is not guarded"},
+		{"", "", "POST /api/create", `"error":"thymus: POST /api/create is not guarded`},
+		{"", "/v1/responses", "POST /v1/responses", "guarded /v1/responses"},
+		{"", "/v1/threads/*", "POST /v1/threads/t/messages", "/v1/threads/t/messages"},
+		{"", "/*", "POST /x/V1/Messages", "guarded /x/V1/Messages"},
+		{"", "/*", "POST /v1beta/models/org/m:generateContent", "guarded /v1beta/models/org/m:generateContent"},
 
 		{"", "/v1/files", "POST /v1/files", "/v1/files"},
 		{"", "/v1/files", "POST /files", "/v1/files"},
@@ -56,7 +90,7 @@ func TestRoutes(t *testing.T) {
 			if tt.allow != "" {
 				cfg.AllowRoutes = []string{tt.allow}
 			}
-			if strings.HasPrefix(tt.route, "GET") {
+			if strings.HasPrefix(tt.route, "GET") || strings.HasPrefix(tt.route, "HEAD") {
 				body = ""
 			}
 			r := newRig(t, cfg, answers(200, "{}"))
@@ -78,6 +112,7 @@ func FuzzNoRouteGoesRoundTheGuard(f *testing.F) {
 	for _, seed := range []string{completions, "/openai/v1/chat/x/../Completions/", "/v1/models/../chat/completionſ"} {
 		f.Add(http.MethodPost, seed)
 	}
+	writes := regexp.MustCompile(`/CHAT/COMPLETIONS|(/COMPLETIONS|/RESPONSES|/V1/MESSAGES|:(STREAM)?GENERATECONTENT|/API/CHAT|/API/GENERATE)$`)
 	f.Fuzz(func(t *testing.T, method, decoded string) {
 		found, err := rt.find(&http.Request{Method: method, URL: &url.URL{Path: decoded}, ContentLength: 1})
 		if err != nil {
@@ -85,7 +120,7 @@ func FuzzNoRouteGoesRoundTheGuard(f *testing.F) {
 		}
 		equal(t, "host", found.target.Host, "model.test")
 		upstreamSees := strings.ToUpper(path.Clean(found.target.Path))
-		if !strings.HasPrefix(upstreamSees, "/OPENAI") || strings.Contains(upstreamSees, "/CHAT/COMPLETIONS") && found.kind != guarded {
+		if !strings.HasPrefix(upstreamSees, "/OPENAI") || writes.MatchString(upstreamSees) && found.kind != guarded {
 			t.Errorf("%s %q goes to %q as kind %d", method, decoded, found.target.Path, found.kind)
 		}
 	})

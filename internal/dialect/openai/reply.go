@@ -45,6 +45,7 @@ func readChoice(reply *dialect.Reply, choice dialect.Value, index int) {
 
 func readMessage(reply *dialect.Reply, message dialect.Value, piece dialect.Piece) {
 	if message.Kind() != '{' {
+		// A completion's text can echo its prompt, so it is not trusted later.
 		piece.Kind = dialect.Aside
 		reply.Add(message, piece)
 	}

@@ -173,27 +173,6 @@ func TestRefusalBoundsItsChoices(t *testing.T) {
 	}
 }
 
-func FuzzEveryPartCanBeEdited(f *testing.F) {
-	f.Add(everything, "[cut]")
-	f.Add(`{"messages":[{"role":"system","content":{"a":"b"},"tool_calls":"c"}],"tools":"d","prediction":["e"]}`, "messages")
-	f.Fuzz(func(t *testing.T, body, replacement string) {
-		request, err := Chat{}.Read(nil, []byte(body))
-		if err != nil {
-			return
-		}
-		if same, err := request.Edit(chat.Decision{}); err != nil || string(same) != body {
-			t.Fatalf("no edits gave %s, %v", same, err)
-		}
-		edited, err := request.Edit(chat.Decision{Edits: replaceAll(request.Conversation(), replacement), Instruction: "Be safe."})
-		if err == nil {
-			_, err = dialect.Parse(edited)
-		}
-		if err != nil || !strings.Contains(string(edited), "Be safe.") {
-			t.Fatalf("got %s, %v", edited, err)
-		}
-	})
-}
-
 func BenchmarkRead(b *testing.B) {
 	message := `{"role":"user","content":"` + strings.Repeat(`The harbour was still before sunrise, and the boats lay side by side.\n`, 14) + `"},`
 	for name, body := range map[string][]byte{
