@@ -27,18 +27,21 @@ func (p *bufferPool) Put(b []byte) { p.pool.Put((*[32 << 10]byte)(b)) }
 
 const sentence = "The harbour was still before sunrise, and the boats lay side by side. "
 
-// eachProxy runs a benchmark against a bare ReverseProxy with the same transport and pooled
-// buffers, and against Thymus without and with a secret.
+// eachProxy runs a benchmark with no proxy, with a bare ReverseProxy that has the same transport and
+// pooled buffers, and with Thymus. A proxy's own cost is what it adds to the first.
 func eachProxy(b *testing.B, name string, model http.HandlerFunc, run func(b *testing.B, front *httptest.Server)) {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		model(w, r)
 	}))
 	defer upstream.Close()
-	for _, proxy := range []string{"bare", "thymus", "thymus+secret"} {
+	for _, proxy := range []string{"none", "bare", "thymus", "thymus+secret"} {
 		b.Run(name+"/"+proxy, func(b *testing.B) {
-			front := httptest.NewServer(benchHandler(b, proxy, upstream.URL))
-			defer front.Close()
+			front := upstream
+			if proxy != "none" {
+				front = httptest.NewServer(benchHandler(b, proxy, upstream.URL))
+				defer front.Close()
+			}
 			b.ReportAllocs()
 			before := cpuTime()
 			run(b, front)

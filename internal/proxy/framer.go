@@ -38,19 +38,21 @@ func (fr *framer) write(p []byte) {
 }
 
 func (fr *framer) writeLines(p []byte) {
-	for {
-		end := slices.IndexFunc(p, func(b byte) bool { return b == '\n' || b == '\r' }) + 1
-		if end == 0 {
-			fr.partial = append(fr.partial, p...)
-			return
+	for rest := range bytes.Lines(p) {
+		for len(rest) > 0 {
+			line := rest
+			if cr := bytes.IndexByte(rest, '\r'); cr >= 0 {
+				line = rest[:cr+1]
+			} else if rest[len(rest)-1] != '\n' {
+				fr.partial = append(fr.partial, rest...)
+				return
+			}
+			if rest = rest[len(line):]; len(fr.partial) > 0 {
+				fr.partial = append(fr.partial, line...)
+				line, fr.partial = fr.partial, fr.partial[:0]
+			}
+			fr.line(line)
 		}
-		line := p[:end]
-		if len(fr.partial) > 0 {
-			fr.partial = append(fr.partial, line...)
-			line, fr.partial = fr.partial, fr.partial[:0]
-		}
-		fr.line(line)
-		p = p[end:]
 	}
 }
 

@@ -133,7 +133,8 @@ func readHeld(r io.Reader, size int64) ([]byte, error) {
 	return buffer.Bytes(), err
 }
 
-const chunkSize = 16 << 10
+// chunkSize is small because each open stream holds a chunk while it waits.
+const chunkSize = 4 << 10
 
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
