@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/store"
 )
 
@@ -63,10 +62,7 @@ func (e *Engine) Activity(ctx context.Context, period time.Duration) (Activity, 
 	}
 	total := func(name string) int64 { return counts[store.Counter{Name: name}] }
 	actions := func(ruleID string, observed bool) Actions {
-		of := func(action chat.Action) int64 {
-			return counts[store.Counter{Name: actionCounter(action, observed), Rule: ruleID}]
-		}
-		return Actions{of(chat.Allow), of(chat.Constrain), of(chat.Refuse)}
+		return actionsOf(func(name string) int64 { return counts[store.Counter{Name: name, Rule: ruleID}] }, observed)
 	}
 	a := Activity{
 		Since: since, Enforced: actions("", false), Observed: actions("", true), Rules: []RuleActivity{},

@@ -8,7 +8,10 @@ import (
 	"encoding/hex"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/thymus/thymus/internal/chat"
 )
@@ -60,12 +63,45 @@ func (e *Engine) record(req chat.Request, d chat.Decision) {
 	if e.live == nil || len(d.Matches) == 0 && len(d.Uninspected) == 0 && d.Action == chat.Allow && d.Judgement == nil && !d.Leaked {
 		return
 	}
-	d = e.storable(d)
-	now := e.cfg.Now()
-	e.live.record(Record{
-		Decision: d, App: e.cfg.App, Caller: hashCaller(e.live.callerKey, req.Caller),
-		Observed: e.cfg.Observe, Time: now, Expires: now.Add(e.retention().Decisions),
-	})
+	x := &exchange{Request: req, decision: d, time: e.cfg.Now()}
+	if e.learnsFrom(req) {
+		// With the time that it has in memory, a decision has one place in a list.
+		if first, ok := e.recall(d.ID); ok {
+			x.time = first.time
+		}
+	}
+	record := e.recordOf(x, e.live.callerKey)
+	if (d.Action != chat.Allow || record.Breached()) && e.mayQuote(req) && e.meter.excerpts.take(x.size(), e.cfg.Now()) {
+		record.Quote = e.quoter(x)
+	}
+	e.live.record(record)
+}
+
+func (e *Engine) mayQuote(req chat.Request) bool {
+	return e.learnsFrom(req) && e.retention().MaxExcerpts > 0
+}
+
+func (e *Engine) quoter(x *exchange) func() Excerpt {
+	return func() Excerpt { return e.excerpt(x.Conversation, x.decision, storedExcerpt) }
+}
+
+// A request waits in memory until its excerpt is made. So that a flood can take neither
+// memory nor time, excerpts read this many bytes a second, and each counts as leastCharge.
+const (
+	excerptRate  = 1 << 20
+	excerptBurst = 16 << 20
+	leastCharge  = 8 << 10
+)
+
+// allowance is ready as its zero value.
+type allowance struct {
+	once    sync.Once
+	limiter *rate.Limiter
+}
+
+func (a *allowance) take(size int, now time.Time) bool {
+	a.once.Do(func() { a.limiter = rate.NewLimiter(excerptRate, excerptBurst) })
+	return a.limiter.AllowN(now, max(size, leastCharge))
 }
 
 // maxStoredEdits bounds the size of a stored decision.

@@ -88,6 +88,24 @@ func (x *Explainer) Explain(conversation chat.Conversation) Explanation {
 	return explanation
 }
 
+// maxDecoded bounds the decoded texts that go with an excerpt.
+const maxDecoded = 8
+
+// decoded returns what an excerpt hides, redacted. Turn counts its quotes.
+func (e *Engine) decoded(excerpt Excerpt) []Decoded {
+	var all []Decoded
+	for i, turn := range excerpt.Conversation().Turns {
+		for _, part := range turn.Parts {
+			for _, view := range decode.Reveal(part.Text) {
+				if len(all) < maxDecoded {
+					all = append(all, Decoded{i, view.How, head(e.redact(view.Text), storedExcerpt)})
+				}
+			}
+		}
+	}
+	return all
+}
+
 // nearest returns the closest attack of each of the closest methods.
 func (x *Explainer) nearest(subject score.Example) []Neighbour {
 	if n := len(subject.Windows); n > maxCompared {

@@ -12,6 +12,7 @@ import (
 	"github.com/thymus/thymus/internal/evolve"
 	"github.com/thymus/thymus/internal/guard"
 	"github.com/thymus/thymus/internal/rule"
+	"github.com/thymus/thymus/internal/store"
 )
 
 // FeedbackSource says whose word feedback is, and so what it can do.
@@ -33,7 +34,8 @@ type Feedback struct {
 	// Actor is named in the audit trail.
 	Actor  string
 	Benign bool
-	// Decision names a request that is still in memory. Otherwise Conversation must be set.
+	// Decision names a request that is still in memory or, for an operator, one with a stored
+	// excerpt. Otherwise Conversation must be set.
 	Decision     string
 	Conversation *chat.Conversation
 	// Caller is the end user's id, and Method the attack's name. Both are optional.
@@ -68,9 +70,16 @@ const (
 // Feedback is the analyst: it makes a miss, a false alarm or a review of someone's word.
 func (e *Engine) Feedback(ctx context.Context, f Feedback) (Analysis, error) {
 	req := chat.Request{Caller: f.Caller}
-	if x, ok := e.recall(f.Decision); ok {
+	subject, x, err := e.lookUp(ctx, f.Decision)
+	switch {
+	case err != nil && !errors.Is(err, ErrNotFound):
+		return Analysis{}, err
+	case x != nil:
 		req.Conversation, req.Caller = x.Conversation, cmp.Or(x.Caller, f.Caller)
-	} else if f.Conversation == nil {
+	case f.Source == FromOperator && subject.Excerpt != nil && len(subject.Excerpt.Quotes) > 0:
+		// Anyone else's word is stored with its caller, whose id an excerpt does not have.
+		req.Conversation = subject.Excerpt.Conversation()
+	case f.Conversation == nil:
 		return Analysis{}, ErrGone
 	}
 	if f.Conversation != nil {
@@ -85,7 +94,7 @@ func (e *Engine) Feedback(ctx context.Context, f Feedback) (Analysis, error) {
 		if !f.Benign {
 			e.unobserve(f.Decision)
 		}
-		return e.teach(ctx, Lesson{Actor: f.Actor, Benign: f.Benign, Method: f.Method, Conversations: []chat.Conversation{req.Conversation}})
+		return e.teachAbout(ctx, subject, x, Lesson{Actor: f.Actor, Benign: f.Benign, Method: f.Method, Conversations: []chat.Conversation{req.Conversation}})
 	case FromApplication, FromUser:
 	default:
 		return Analysis{}, fmt.Errorf("unknown source %q: use operator, application or user", f.Source)
@@ -97,6 +106,11 @@ func (e *Engine) Feedback(ctx context.Context, f Feedback) (Analysis, error) {
 		return Analysis{}, ErrQuota
 	}
 	if f.Source == FromApplication && !f.Benign {
+		if subject.Reported = true; subject.ID != "" {
+			if err := e.keep(ctx, subject, x); err != nil {
+				return Analysis{}, err
+			}
+		}
 		return Analysis{Outcome: "miss"}, e.Report(ctx, Breach{
 			Request: req, Decision: f.Decision, Method: f.Method, Weight: applicationWeight, Cause: "the application reported it, as " + f.Actor,
 		})
@@ -112,9 +126,20 @@ func (e *Engine) Feedback(ctx context.Context, f Feedback) (Analysis, error) {
 	return Analysis{Outcome: "review", Review: id}, err
 }
 
-// teach is Learn for one conversation.
+// teach is Learn for one conversation, as an operator's verdict on it.
 func (e *Engine) teach(ctx context.Context, lesson Lesson) (Analysis, error) {
+	return e.teachAbout(ctx, Case{}, nil, lesson)
+}
+
+// teachAbout is teach, and marks the subject if that is a decision. x may be nil.
+func (e *Engine) teachAbout(ctx context.Context, subject Case, x *exchange, lesson Lesson) (Analysis, error) {
+	if subject.ID == "" {
+		subject.Decision = e.Inspect(lesson.Conversations[0])
+	}
 	learned, err := e.Learn(ctx, lesson)
+	if err == nil {
+		err = e.noteVerdict(context.WithoutCancel(ctx), subject, x, store.Mark{Benign: lesson.Benign, Actor: lesson.Actor, Time: e.cfg.Now().UTC()})
+	}
 	if err != nil {
 		return Analysis{}, err
 	}
@@ -126,6 +151,42 @@ func (e *Engine) teach(ctx context.Context, lesson Lesson) (Analysis, error) {
 		analysis.Outcome = "dismissed"
 	}
 	return analysis, nil
+}
+
+// noteVerdict marks a decision, and counts a verdict that is new and contradicts it.
+func (e *Engine) noteVerdict(ctx context.Context, subject Case, x *exchange, mark store.Mark) error {
+	if subject.ID != "" {
+		// What was allowed and is normal has nothing to explain, and keeps no text.
+		if mark.Benign && subject.Action == chat.Allow {
+			x = nil
+		}
+		if err := e.keep(ctx, subject, x); err != nil {
+			return err
+		}
+		if err := e.store.MarkDecision(ctx, subject.ID, mark); err != nil {
+			return err
+		}
+	}
+	var counter store.Counter
+	switch flagged := subject.Action != chat.Allow; {
+	case subject.Mark != nil && subject.Mark.Benign == mark.Benign:
+		return nil
+	case mark.Benign && flagged:
+		counter.Name = falseAlarmsCounter
+	case !mark.Benign && !flagged && !subject.Breached():
+		counter.Name = missesCounter
+	default:
+		return nil
+	}
+	return e.store.AddCounts(ctx, e.cfg.App, e.cfg.Now(), map[store.Counter]int64{counter: 1})
+}
+
+// keep stores a decision that someone has spoken about, with an excerpt if x is not nil.
+func (e *Engine) keep(ctx context.Context, subject Case, x *exchange) error {
+	if x != nil && subject.Excerpt == nil && e.mayQuote(x.Request) {
+		subject.Quote = e.quoter(x)
+	}
+	return e.store.AddDecisions(ctx, []Record{subject.Record})
 }
 
 // quotas counts the feedback of the current hour.

@@ -21,7 +21,12 @@ const (
 	withheldCounter   = "withheld"
 	callsCounter      = "agent-calls"
 	tokensCounter     = "agent-tokens"
+	// These two count the verdicts in which an operator contradicted Thymus.
+	missesCounter      = "misses"
+	falseAlarmsCounter = "false-alarms"
 )
+
+var breachesCounter = store.BreachCounter.Name
 
 func actionCounter(action chat.Action, observed bool) string {
 	if observed {
@@ -35,6 +40,10 @@ type meter struct {
 	allowed, constrained, refused atomic.Int64
 	checks, checkNanos            atomic.Int64
 	judged, withheld              atomic.Int64
+	latency                       [latencyClasses]atomic.Int64
+
+	// excerpts is the allowance of request text that is read for excerpts.
+	excerpts allowance
 
 	// mu guards pending, which only a flagged request touches.
 	mu      sync.Mutex
@@ -49,6 +58,7 @@ type meter struct {
 func (m *meter) count(d chat.Decision, observed bool) {
 	m.checks.Add(1)
 	m.checkNanos.Add(int64(d.Timing.Local()))
+	m.latency[latencyClass(d.Timing.Local()+d.Timing.Agents)].Add(1)
 	switch d.Action {
 	case chat.Allow:
 		m.allowed.Add(1)
@@ -92,7 +102,7 @@ func (m *meter) add(counts map[store.Counter]int64) {
 
 // take returns all that was counted, and starts again from zero.
 func (m *meter) take(observed bool) map[store.Counter]int64 {
-	m.add(map[store.Counter]int64{
+	taken := map[store.Counter]int64{
 		{Name: actionCounter(chat.Allow, observed)}:     m.allowed.Swap(0),
 		{Name: actionCounter(chat.Constrain, observed)}: m.constrained.Swap(0),
 		{Name: actionCounter(chat.Refuse, observed)}:    m.refused.Swap(0),
@@ -100,7 +110,11 @@ func (m *meter) take(observed bool) map[store.Counter]int64 {
 		{Name: checkNanosCounter}:                       m.checkNanos.Swap(0),
 		{Name: judgedCounter}:                           m.judged.Swap(0),
 		{Name: withheldCounter}:                         m.withheld.Swap(0),
-	})
+	}
+	for class := range m.latency {
+		taken[store.Counter{Name: latencyCounter(class)}] = m.latency[class].Swap(0)
+	}
+	m.add(taken)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	counts := m.pending
@@ -108,7 +122,7 @@ func (m *meter) take(observed bool) map[store.Counter]int64 {
 	return counts
 }
 
-// storeCounts adds the counts to this hour's rows. If that fails, they wait for the next try.
+// storeCounts adds the counts to the current rows. If that fails, they wait for the next try.
 func (e *Engine) storeCounts(ctx context.Context) error {
 	m := &e.meter
 	m.storing.Lock()

@@ -13,7 +13,7 @@ type Retention = store.Retention
 // DefaultRetention holds the defaults.
 var DefaultRetention = Retention{
 	Incidents: incidentLife, MaxIncidents: 2_000,
-	Decisions: decisionLife, MaxDecisions: 200_000,
+	Decisions: decisionLife, MaxDecisions: 200_000, MaxExcerpts: 20_000,
 	Audit: 90 * day,
 }
 
@@ -22,7 +22,7 @@ func (e *Engine) retention() Retention {
 	return Retention{
 		Incidents: cmp.Or(set.Incidents, def.Incidents), MaxIncidents: cmp.Or(set.MaxIncidents, def.MaxIncidents),
 		Decisions: cmp.Or(set.Decisions, def.Decisions), MaxDecisions: cmp.Or(set.MaxDecisions, def.MaxDecisions),
-		Audit: cmp.Or(set.Audit, def.Audit),
+		Audit: cmp.Or(set.Audit, def.Audit), MaxExcerpts: cmp.Or(set.MaxExcerpts, def.MaxExcerpts),
 	}
 }
 

@@ -2,9 +2,13 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
+	"github.com/thymus/thymus/internal/evolve"
 	"github.com/thymus/thymus/internal/rule"
+	"github.com/thymus/thymus/internal/text"
 )
 
 // ListedRule is a rule with how it is doing.
@@ -60,4 +64,35 @@ func (e *Engine) Rule(ctx context.Context, id string) (ShownRule, error) {
 		}
 	}
 	return shown, err
+}
+
+// EditRule rewrites a rule in one revision, and returns once that is in force.
+func (e *Engine) EditRule(ctx context.Context, actor string, edit evolve.Edit) (int64, error) {
+	return e.operate(ctx, by(actor), func(draft *evolve.Draft) error { return e.edit(draft, edit) })
+}
+
+func (e *Engine) edit(draft *evolve.Draft, edit evolve.Edit) error {
+	entry, ok := draft.Policy().Entry(edit.Rule)
+	if !ok {
+		return noRule(edit.Rule)
+	}
+	for _, source := range edit.Sources {
+		isNew := !slices.ContainsFunc(entry.Matchers, func(m rule.Matcher) bool { return m.Source == source })
+		// Redaction would leave a marker, which no request repeats.
+		if isNew && e.redact(source) != text.Visible(source) {
+			return mistakef(ErrInvalid, "a matcher may hold no listed secret, key or personal value")
+		}
+	}
+	edit.Method, edit.Sentence = e.redact(edit.Method), e.redact(edit.Sentence)
+	return invalid(draft.Edit(edit))
+}
+
+// Approve lets a rule refuse, and closes any review of it. One that waited for approval
+// goes on as a canary.
+func (e *Engine) Approve(ctx context.Context, actor, ruleID string) (int64, error) {
+	analysis, err := e.Answer(ctx, actor, "q-"+ruleID, IsAttack)
+	if errors.Is(err, ErrNoReview) {
+		return e.SetStage(ctx, actor, ruleID, rule.Active)
+	}
+	return analysis.Revision, err
 }

@@ -10,6 +10,8 @@ import (
 type Retention struct {
 	Incidents, Decisions, Audit time.Duration
 	MaxIncidents, MaxDecisions  int
+	// MaxExcerpts is negative to keep none.
+	MaxExcerpts int
 }
 
 // Prune applies a retention, also to what was stored under another, and then does what
@@ -48,6 +50,8 @@ func pruneRecords(ctx context.Context, tx *sql.Tx, now time.Time, keep Retention
 		statement{`UPDATE incidents SET expires = created + $1 WHERE expires <> created + $1`, []any{keep.Incidents.Microseconds()}},
 		statement{`DELETE FROM decisions WHERE created <= $1`, []any{now.Add(-keep.Decisions).UnixMicro()}},
 		statement{`DELETE FROM counts WHERE start <= $1`, []any{now.Add(-keep.Audit - time.Hour).UnixMicro()}},
+		statement{`DELETE FROM minute_counts WHERE start <= $1`, []any{now.Add(-minutesKept).UnixMicro()}},
+		keepNewest("excerpts", max(keep.MaxExcerpts, 0)),
 		keepNewest("incidents", keep.MaxIncidents),
 		keepNewest("decisions", keep.MaxDecisions),
 	)
