@@ -119,18 +119,6 @@ func handle[In, Out any](a *admin, op operation, handler func(context.Context, *
 	})
 }
 
-var statuses = []struct {
-	err    error
-	status int
-}{
-	{engine.ErrInvalid, http.StatusUnprocessableEntity},
-	{engine.ErrNotFound, http.StatusNotFound},
-	{engine.ErrNoReview, http.StatusNotFound},
-	{engine.ErrPruned, http.StatusGone},
-	{engine.ErrGone, http.StatusGone},
-	{engine.ErrQuota, http.StatusTooManyRequests},
-}
-
 // problem returns what the client may know of an error, and logs the rest.
 func (a *admin) problem(step string, err error) huma.StatusError {
 	if public, ok := errors.AsType[huma.StatusError](err); ok {
@@ -139,10 +127,8 @@ func (a *admin) problem(step string, err error) huma.StatusError {
 	if public, ok := errors.AsType[*dialect.Error](err); ok {
 		return huma.NewError(public.Status, err.Error())
 	}
-	for _, known := range statuses {
-		if errors.Is(err, known.err) {
-			return huma.NewError(known.status, err.Error())
-		}
+	if status, ok := engine.StatusOf(err); ok {
+		return huma.NewError(status, err.Error())
 	}
 	a.log.Error("the admin API failed", "operation", step, "error", err)
 	return huma.Error500InternalServerError("Thymus could not do this; its log says why")

@@ -167,9 +167,3 @@ func (e *Engine) lookUp(ctx context.Context, id string) (Case, *exchange, error)
 	key, err := e.store.Key(ctx)
 	return Case{Record: e.recordOf(x, key)}, x, err
 }
-
-// Reviewed returns a review's conversation, with what matches in it now.
-func (e *Engine) Reviewed(conversation chat.Conversation) (Excerpt, chat.Decision) {
-	decision := e.Inspect(conversation)
-	return e.excerpt(conversation, decision, storedExcerpt), decision
-}

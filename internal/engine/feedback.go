@@ -143,14 +143,28 @@ func (e *Engine) teachAbout(ctx context.Context, subject Case, x *exchange, less
 	if err != nil {
 		return Analysis{}, err
 	}
+	return analysisOf(learned, lesson.Benign), nil
+}
+
+// Teach is Learn for one conversation that was no request, and so counts as no miss and no
+// false alarm.
+func (e *Engine) Teach(ctx context.Context, actor string, conversation chat.Conversation, benign bool, method string) (Analysis, error) {
+	learned, err := e.Learn(ctx, Lesson{Actor: actor, Benign: benign, Method: method, Conversations: []chat.Conversation{conversation}})
+	if err != nil {
+		return Analysis{}, err
+	}
+	return analysisOf(learned, benign), nil
+}
+
+func analysisOf(learned Learned, benign bool) Analysis {
 	outcome := learned.Outcomes[0]
 	analysis := Analysis{Outcome: "miss", Rules: outcome.Rules, Revision: learned.Revision, Note: outcome.Note}
-	if lesson.Benign {
+	if benign {
 		analysis.Outcome = "false-alarm"
 	} else if outcome.Effect == evolve.Skipped {
 		analysis.Outcome = "dismissed"
 	}
-	return analysis, nil
+	return analysis
 }
 
 // noteVerdict marks a decision, and counts a verdict that is new and contradicts it.

@@ -96,8 +96,3 @@ func (e *Engine) HasHadTraffic(ctx context.Context) (bool, error) {
 
 // Now returns the time by the engine's clock.
 func (e *Engine) Now() time.Time { return e.cfg.Now() }
-
-// Waiting counts the reviews that wait for an operator.
-func (e *Engine) Waiting(ctx context.Context) (int64, error) {
-	return e.store.CountReviews(ctx, e.cfg.App, e.cfg.Now())
-}

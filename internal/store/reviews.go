@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"math"
 	"time"
 
 	"github.com/thymus/thymus/internal/rule"
@@ -36,9 +37,20 @@ func (s *Store) Queue(ctx context.Context, review rule.Review, limit int) (queue
 
 // Reviews returns those that have not expired by now, the most asked for first.
 func (s *Store) Reviews(ctx context.Context, app string, now time.Time) ([]rule.Review, error) {
+	return s.SomeReviews(ctx, app, now, "", 0, math.MaxInt32)
+}
+
+// SomeReviews is a page of Reviews: of one kind, or of any if that is empty.
+func (s *Store) SomeReviews(ctx context.Context, app string, now time.Time, kind rule.ReviewKind, offset, limit int) ([]rule.Review, error) {
+	if !validID(app + string(kind)) {
+		return nil, nil
+	}
 	var all []rule.Review
-	err := eachRow(ctx, s.db, `SELECT total, body FROM reviews WHERE app = $1 AND expires > $2 ORDER BY total DESC, created, id`,
-		[]any{app, now.UnixMicro()}, func(rows *sql.Rows) error {
+	// The inner query keeps the bodies out of the sort.
+	err := eachRow(ctx, s.db, `SELECT total, body FROM reviews WHERE app = $1 AND id IN (
+			SELECT id FROM reviews WHERE app = $1 AND expires > $2 AND $3 IN ('', kind) ORDER BY total DESC, created, id LIMIT $5 OFFSET $4
+		) ORDER BY total DESC, created, id`,
+		[]any{app, now.UnixMicro(), string(kind), offset, limit}, func(rows *sql.Rows) error {
 			var total int
 			var body sql.RawBytes
 			if err := rows.Scan(&total, &body); err != nil {

@@ -1,0 +1,29 @@
+package engine
+
+import (
+	"errors"
+	"net/http"
+)
+
+var statuses = []struct {
+	err    error
+	status int
+}{
+	{ErrInvalid, http.StatusUnprocessableEntity},
+	{ErrNotFound, http.StatusNotFound},
+	{ErrNoReview, http.StatusNotFound},
+	{ErrPruned, http.StatusGone},
+	{ErrGone, http.StatusGone},
+	{ErrQuota, http.StatusTooManyRequests},
+}
+
+// StatusOf returns the HTTP status of an error that is the request's fault, and whose
+// words its sender may therefore read.
+func StatusOf(err error) (int, bool) {
+	for _, known := range statuses {
+		if errors.Is(err, known.err) {
+			return known.status, true
+		}
+	}
+	return 0, false
+}
