@@ -33,6 +33,7 @@ type commands struct {
 	Review   reviewCommand   `cmd:"" help:"Answer reports, appeals and held rules."`
 	Report   reportCommand   `cmd:"" help:"Count what was refused, by which rules, and at what cost."`
 	Erase    eraseCommand    `cmd:"" help:"Delete what is stored about one end user."`
+	Console  consoleCommand  `cmd:"" help:"Print a link that signs a browser in to the console."`
 	Token    tokenCommand    `cmd:"" help:"Add, list and revoke the admin API's tokens."`
 	Pack     packCommand     `cmd:"" help:"Share rules between installations, as signed packs."`
 	Eval     evalCommand     `cmd:"" help:"Measure misses and false alarms on labelled prompts. Never changes your policy."`

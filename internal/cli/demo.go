@@ -8,7 +8,11 @@ import (
 	"github.com/thymus/thymus/internal/sample"
 )
 
-type demoCommand struct{ output }
+type demoCommand struct {
+	Serve          bool   `help:"Open the console on made-up traffic instead."`
+	ConsoleAddress string `default:"127.0.0.1:0" placeholder:"ADDR" help:"With --serve: the console's address. The default is a free port."`
+	output
+}
 
 // demoStep is one prompt of the demo, and what the engine did with it.
 type demoStep struct {
@@ -19,6 +23,9 @@ type demoStep struct {
 }
 
 func (c *demoCommand) Run(r *run) error {
+	if c.Serve {
+		return c.serve(r)
+	}
 	cfg := engine.Config{DB: engine.InMemory, NoStarter: true, Log: r.log}
 	return r.open(cfg, func(e *engine.Engine) error {
 		payload := sample.Payloads[0]

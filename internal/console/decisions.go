@@ -33,8 +33,8 @@ var (
 	// The first three filters take a query. The rest are tags.
 	decisionFilters = [][2]string{
 		{"Words", ""}, {"Rule", "rule"}, {"Caller", "caller"},
-		{"Breaches", string(engine.Breached)}, {"Marked as attacks", string(engine.MarkedAttack)},
-		{"Marked as normal", string(engine.MarkedBenign)}, {"Not fully inspected", string(engine.Uninspected)},
+		{"Breaches", string(engine.BreachTag)}, {"Marked as attacks", string(engine.AttackTag)},
+		{"Marked as normal", string(engine.BenignTag)}, {"Not fully inspected", string(engine.UninspectedTag)},
 	}
 )
 

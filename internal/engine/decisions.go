@@ -21,10 +21,10 @@ type (
 
 // The tags, beside those of RuleTag.
 const (
-	Breached     = store.Breached
-	Uninspected  = store.Uninspected
-	MarkedAttack = store.MarkedAttack
-	MarkedBenign = store.MarkedBenign
+	BreachTag      = store.Breached
+	UninspectedTag = store.Uninspected
+	AttackTag      = store.MarkedAttack
+	BenignTag      = store.MarkedBenign
 )
 
 // RuleTag is the tag of the decisions in which a rule matched.

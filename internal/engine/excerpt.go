@@ -57,7 +57,7 @@ func (e *Engine) excerpt(conversation chat.Conversation, decision chat.Decision,
 		}
 		// A passage with a match leaves room for the next one.
 		share := min(room, max(room/max(len(first)-n, 1), leastQuote))
-		quote, size := e.quote(passages[i], matched[passages[i].Turn], share)
+		quote, size := e.quotePassage(passages[i], matched[passages[i].Turn], share)
 		quotes[i], room = &quote, room-size
 	}
 	for i, quote := range quotes {
@@ -87,9 +87,9 @@ func matchedTexts(conversation chat.Conversation, decision chat.Decision) map[in
 	return texts
 }
 
-// quote redacts a passage whole and only then cuts it, so that no cut hides a value from
+// quotePassage redacts a passage whole and only then cuts it, so that no cut hides a value from
 // redaction. Invisible characters stay, as evidence, if there is nothing to redact.
-func (e *Engine) quote(p guard.Passage, matched []string, room int) (quote Quote, size int) {
+func (e *Engine) quotePassage(p guard.Passage, matched []string, room int) (quote Quote, size int) {
 	raw, shown := strings.ReplaceAll(p.Text, guard.PartSeparator, "\n"), e.redact(p.Text)
 	clean := shown == text.Visible(raw)
 	for _, view := range decode.Tags(p.Text) {

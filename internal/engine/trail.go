@@ -15,7 +15,7 @@ type (
 	// Summary is a revision without its changes.
 	Summary = store.Summary
 	// Step is a change, with the rule as it was before.
-	Step = store.Step
+	Step = store.Transition
 	// SampleStep is a sample that was added or withdrawn.
 	SampleStep = store.SampleDelta
 )
@@ -43,7 +43,7 @@ func (e *Engine) Revision(ctx context.Context, number int64, from, limit int) (s
 		return shown, mistakef(ErrNotFound, "the audit trail of %s has no revision %d", e.cfg.App, number)
 	}
 	shown.Summary = found[0]
-	if shown.Steps, err = e.store.Steps(ctx, e.cfg.App, number, from, limit); err != nil {
+	if shown.Steps, err = e.store.Transitions(ctx, e.cfg.App, number, from, limit); err != nil {
 		return shown, err
 	}
 	for i, step := range shown.Steps {
@@ -53,6 +53,6 @@ func (e *Engine) Revision(ctx context.Context, number int64, from, limit int) (s
 			shown.Steps[i].Before = new(overShipped(shipped, *cmp.Or(step.Before, &shipped)))
 		}
 	}
-	shown.Samples, err = e.store.SampleSteps(ctx, e.cfg.App, number, limit)
+	shown.Samples, err = e.store.SampleChanges(ctx, e.cfg.App, number, limit)
 	return shown, err
 }

@@ -48,14 +48,14 @@ func (s *Store) Summaries(ctx context.Context, app, actor string, before int64, 
 	return all, wrap("read revisions", err)
 }
 
-// Step is a change, with the rule as it was before, or nil if it had not been stored.
-type Step struct {
+// Transition is a change, with the rule as it was before, or nil if it had not been stored.
+type Transition struct {
 	rule.Change
 	Before *rule.Entry
 }
 
-// Steps returns a revision's changes from a position, up to a limit.
-func (s *Store) Steps(ctx context.Context, app string, revision int64, from, limit int) ([]Step, error) {
+// Transitions returns a revision's changes from a position, up to a limit.
+func (s *Store) Transitions(ctx context.Context, app string, revision int64, from, limit int) ([]Transition, error) {
 	const (
 		onPage   = `v.app = $1 AND v.number = $2 AND c.position >= $3 AND c.position < $4`
 		previous = `v.app = $1 AND (c.revision, c.rule_id) IN (
@@ -63,7 +63,7 @@ func (s *Store) Steps(ctx context.Context, app string, revision int64, from, lim
 				WHERE x.rule_id = y.rule_id AND xv.number = x.revision AND xv.app = $1 AND x.revision < $2), y.rule_id
 			FROM changes y WHERE y.revision = $2 AND y.position >= $3 AND y.position < $4)`
 	)
-	var steps []Step
+	var transitions []Transition
 	err := s.read(ctx, func(tx *sql.Tx) error {
 		args := []any{app, revision, from, from + limit}
 		earlier, err := readChanges(ctx, tx, previous, args)
@@ -78,15 +78,15 @@ func (s *Store) Steps(ctx context.Context, app string, revision int64, from, lim
 		}
 		page, err := readChanges(ctx, tx, onPage, args)
 		for _, change := range page[revision] {
-			steps = append(steps, Step{change, before[change.ID]})
+			transitions = append(transitions, Transition{change, before[change.ID]})
 		}
 		return err
 	})
-	return steps, wrap("read a revision", err)
+	return transitions, wrap("read a revision", err)
 }
 
-// SampleSteps returns some of the samples that a revision added or withdrew. InForce is not set.
-func (s *Store) SampleSteps(ctx context.Context, app string, revision int64, limit int) ([]SampleDelta, error) {
+// SampleChanges returns some of the samples that a revision added or withdrew. InForce is not set.
+func (s *Store) SampleChanges(ctx context.Context, app string, revision int64, limit int) ([]SampleDelta, error) {
 	const query = `SELECT s.id, s.method, s.body, c.added FROM sample_changes c CROSS JOIN samples s
 		WHERE c.revision = $2 AND s.app = $1 AND s.id = c.sample_id ORDER BY c.sample_id LIMIT $3`
 	var all []SampleDelta
