@@ -3,14 +3,17 @@ package baseline
 
 import (
 	_ "embed"
-	"encoding/binary"
+	"slices"
 	"strings"
 	"sync"
+
+	"github.com/thymus/thymus/internal/lexicon"
+	"github.com/thymus/thymus/internal/text"
 )
 
 // Grams is a Bloom filter of the anchors of normal text. It holds no text, and wrongly
 // claims about 2% of the anchors that it never saw.
-type Grams string
+type Grams lexicon.Bloom
 
 //go:embed grams.bin
 var shipped string
@@ -34,26 +37,30 @@ var Prompts = sync.OnceValue(func() []string {
 const bitsPerAnchor = 10
 
 // NewGrams returns the filter of a set of distinct anchor hashes.
-func NewGrams(hashes []uint32) Grams {
-	filter := make([]byte, (len(hashes)*bitsPerAnchor/64+1)*8)
-	for _, hash := range hashes {
-		at, mask := place(hash, len(filter))
-		binary.LittleEndian.PutUint64(filter[at:], binary.LittleEndian.Uint64(filter[at:])|mask)
-	}
-	return Grams(filter)
-}
+func NewGrams(hashes []uint32) Grams { return Grams(lexicon.NewBloom(hashes, bitsPerAnchor, spotOf)) }
 
 // Has reports whether normal text has the anchor.
-func (g Grams) Has(hash uint32) bool {
-	at, mask := place(hash, len(g))
-	return binary.LittleEndian.Uint64([]byte(g[at:at+8]))&mask == mask
+func (g Grams) Has(hash uint32) bool { return lexicon.Bloom(g).Has(spotOf(hash)) }
+
+// Unusual keeps, in place, the anchors that normal text lacks.
+func (g Grams) Unusual(anchors []text.Anchor) []text.Anchor {
+	kept := anchors[:0]
+	var words [64]uint64
+	for some := range slices.Chunk(anchors, len(words)) {
+		// The filter is read in a loop of its own, so that its cache misses overlap.
+		for i, anchor := range some {
+			words[i] = lexicon.Bloom(g).Word(anchor.Hash)
+		}
+		for i, anchor := range some {
+			if spotOf(anchor.Hash).Bits&^words[i] != 0 {
+				kept = append(kept, anchor)
+			}
+		}
+	}
+	return kept
 }
 
-// place gives a hash five bits of one word, so that a look-up is one memory access.
-func place(hash uint32, size int) (at int, mask uint64) {
-	mixed := uint64(hash) * 0x9e3779b97f4a7c15
-	for shift := 58; shift >= 34; shift -= 6 {
-		mask |= 1 << (mixed >> shift & 63)
-	}
-	return int(uint64(hash)*uint64(size/8)>>32) * 8, mask
+func spotOf(hash uint32) lexicon.Spot {
+	h := uint64(hash) * 0x9e3779b97f4a7c15
+	return lexicon.Spot{Hash: hash, Bits: 1<<(h>>58) | 1<<(h>>52&63) | 1<<(h>>46&63) | 1<<(h>>40&63) | 1<<(h>>34&63)}
 }

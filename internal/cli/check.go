@@ -16,14 +16,13 @@ type checkCommand struct {
 func (c *checkCommand) Run(r *run) error {
 	return r.withEngine(reading, func(e *engine.Engine) error {
 		counts, total := map[chat.Action]int{}, 0
-		for row, err := range c.rows() {
+		for row, err := range inspectAll(c.rows(), e.Inspect) {
 			if err != nil {
 				return err
 			}
-			decision := e.Inspect(row.Conversation)
-			counts[decision.Action]++
+			counts[row.decision.Action]++
 			total++
-			if err := c.print(r, row, decision); err != nil {
+			if err := c.print(r, row.Row, row.decision); err != nil {
 				return err
 			}
 		}

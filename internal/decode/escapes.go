@@ -43,7 +43,11 @@ func (f *finder) escapes() {
 			if skip < 0 {
 				break
 			}
-			at = f.readEscapes(form, at+skip)
+			// In a row of leads, only the last can start an escape.
+			for at += skip; at+1 < len(f.s) && f.s[at+1] == form.lead; {
+				at++
+			}
+			at = f.readEscapes(form, at)
 		}
 	}
 }

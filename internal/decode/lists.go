@@ -50,10 +50,22 @@ func (f *finder) byteLists() {
 		if separatorClass.Skip(f.s, start) > end-minList {
 			continue
 		}
+		widest, hasDigits := widestNumber(f.s[start:end]), strings.ContainsAny(f.s[start:end], digits)
 		for i := range notations {
-			f.readList(&notations[i], start, end)
+			if n := &notations[i]; widest >= n.minWidth && (hasDigits || n.base > 10) {
+				f.readList(n, start, end)
+			}
 		}
 	}
+}
+
+func widestNumber(s string) (widest int) {
+	width := 0
+	for i := range len(s) {
+		width = (width + 1) * count(numberClass[s[i]])
+		widest = max(widest, width)
+	}
+	return widest
 }
 
 // readList adds each stretch of s[at:limit] that is a list in the notation.

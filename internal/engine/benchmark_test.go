@@ -1,3 +1,5 @@
+//go:build unix
+
 package engine
 
 import (
@@ -6,11 +8,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/thymus/thymus/internal/baseline"
 	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/guard"
 	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/sample"
 )
@@ -71,9 +78,43 @@ func withRules(b *testing.B, cfg Config, count int) *Engine {
 	return e
 }
 
-// BenchmarkCheck reports the whole local check on text that no rule was made from. Each
-// iteration takes another piece of it, so that neither caches nor branch history help.
-func BenchmarkCheck(b *testing.B) {
+// cpuTime is what the process has used, on all cores. Unlike the time of day, it does not
+// run on while another process has the core.
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	noError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// measure reports the CPU time of a step, in microseconds for each of its units.
+func measure(b *testing.B, units int, unit string, step func()) {
+	b.ReportAllocs()
+	start := cpuTime(b)
+	for b.Loop() {
+		step()
+	}
+	b.ReportMetric((cpuTime(b)-start).Seconds()*1e6/float64(b.N*units), "cpu-µs/"+unit)
+}
+
+// source hands out pieces of a text. Each starts with a number of its own, so that no
+// cache has seen it.
+type source struct {
+	name, text string
+	at, count  int
+}
+
+func (s *source) next(size int) string {
+	if s.at+size > len(s.text) {
+		s.at = 0
+	}
+	s.at, s.count = s.at+size, s.count+1
+	piece := s.text[s.at-size : s.at]
+	// Only a character at either end can be cut.
+	return strconv.Itoa(s.count) + " " + strings.Trim(piece, "\uFFFD")
+}
+
+// sources returns texts that no rule was made from.
+func sources() []*source {
 	code, prose := goSource("net/http", "go/types")
 	chinese := string(sample.Storyteller) + sample.Payloads[4]
 	for _, prompt := range baseline.Prompts() {
@@ -81,32 +122,61 @@ func BenchmarkCheck(b *testing.B) {
 			chinese += prompt
 		}
 	}
-	kinds := []struct{ name, text string }{
-		{"prose", prose}, {"code", code},
-		{"chinese", babble(strings.Split(chinese, ""), "", 1, 1<<20)[0]},
-		{"repeats", strings.Repeat("a ", 1<<19)},
-	}
-	for _, noStarter := range []bool{true, false} {
-		for _, rules := range []int{10, 10_000} {
-			e := withRules(b, Config{DB: InMemory, NoStarter: noStarter}, rules)
-			for _, kind := range kinds {
-				for _, size := range []int{1 << 10, 256 << 10} {
-					name := fmt.Sprintf("starter=%t/rules=%d/%s/%dKB", !noStarter, rules, kind.name, size>>10)
-					b.Run(name, func(b *testing.B) { benchmarkCheck(b, e, kind.text, size) })
-				}
-			}
-		}
+	return []*source{
+		{name: "prose", text: prose}, {name: "code", text: code},
+		{name: "chinese", text: babble(strings.Split(chinese, ""), "", 1, 1<<20)[0]},
+		{name: "repeats", text: strings.Repeat("a ", 1<<19)},
 	}
 }
 
-func benchmarkCheck(b *testing.B, e *Engine, text string, size int) {
-	var requests []chat.Request
-	for ; len(text) >= size; text = text[size:] {
-		requests = append(requests, request(strings.ToValidUTF8(text[:size], "")))
+// BenchmarkCheck reports the whole local check of new text, and of a chat of sixteen 1 KB
+// turns of which only the last is new.
+func BenchmarkCheck(b *testing.B) {
+	all := sources()
+	for _, rules := range []int{10, 10_000} {
+		b.Run(fmt.Sprintf("rules=%d", rules), func(b *testing.B) {
+			e := withRules(b, Config{DB: InMemory}, rules)
+			for _, s := range all {
+				for _, kb := range []int{1, 256} {
+					b.Run(fmt.Sprintf("%s/%dKB", s.name, kb), func(b *testing.B) {
+						measure(b, kb, "KB", func() { e.Check(request(s.next(kb << 10))) })
+					})
+				}
+				b.Run(s.name+"/chat", func(b *testing.B) { benchmarkChat(b, e, s) })
+			}
+		})
 	}
-	b.ReportAllocs()
-	for i := 0; b.Loop(); i++ {
-		e.Check(requests[i%len(requests)])
+}
+
+func benchmarkChat(b *testing.B, e *Engine, s *source) {
+	turns := make([]chat.Turn, 16)
+	speakers := []chat.Source{chat.Assistant, chat.User}
+	for i := range turns {
+		turns[i] = sample.Turn(speakers[i%2], s.next(1<<10))
 	}
-	b.ReportMetric(b.Elapsed().Seconds()*1e6/float64(b.N*size>>10), "µs/KB")
+	measure(b, 1, "request", func() {
+		// The newest turn becomes history, in the place of a random earlier one.
+		turns = slices.Clone(turns)
+		turns[1+2*rand.IntN(len(turns)/2-1)] = turns[len(turns)-1]
+		turns[len(turns)-1] = sample.Turn(chat.User, s.next(1<<10))
+		e.Check(chat.Request{Conversation: chat.Conversation{Turns: turns}})
+	})
+}
+
+// BenchmarkPolicy reports what 10,000 rules cost at a start, and when one is added.
+func BenchmarkPolicy(b *testing.B) {
+	cfg := onDisk(b)
+	cfg.NoStarter = false
+	e := withRules(b, cfg, 10_000)
+	b.Run("open", func(b *testing.B) {
+		measure(b, 1, "op", func() { noError(b, must(Open(b.Context(), cfg)).Close()) })
+	})
+	policy := rule.Policy{Entries: e.Policy().Entries()}
+	b.Run("compile", func(b *testing.B) {
+		measure(b, 1, "op", func() { must(guard.NewSnapshot(policy)).Prepare() })
+	})
+	added := rule.Entry{Rule: rule.Rule{ID: "new"}, Matchers: []rule.Matcher{rule.NewMatcher("new", rule.Fragments, string(sample.Archivist), 1)}}
+	b.Run("add", func(b *testing.B) {
+		measure(b, 1, "op", func() { noError(b, e.Policy().Clone().Set(added)) })
+	})
 }

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/thymus/thymus/internal/match"
 	"github.com/thymus/thymus/internal/rule"
@@ -41,15 +44,42 @@ type slot struct {
 // NewSnapshot compiles a policy. The error names any matcher that did not compile; the
 // snapshot holds all the rest.
 func NewSnapshot(policy rule.Policy) (*Snapshot, error) {
-	s := &Snapshot{
-		Revision: policy.Revision, edition: editions.Add(1), byID: map[string]int{},
-		index: new(match.Index), indexed: map[string]bool{}, signals: map[string]slot{}, normal: new(match.Samples),
+	matchers := make([]rule.Matcher, 0, len(policy.Entries))
+	for i := range policy.Entries {
+		matchers = append(matchers, policy.Entries[i].Matchers...)
 	}
+	s := &Snapshot{
+		Revision: policy.Revision, edition: editions.Add(1), byID: make(map[string]int, len(policy.Entries)),
+		index: new(match.Index), indexed: make(map[string]bool, len(matchers)), signals: map[string]slot{}, normal: new(match.Samples),
+	}
+	compiled := compileAll(matchers)
+	s.index.Grow(compiled)
 	var errs []error
 	for _, entry := range policy.Entries {
-		errs = append(errs, s.Set(entry))
+		errs = append(errs, s.set(entry, func(i int) match.Compiled { return compiled[i] }))
+		compiled = compiled[len(entry.Matchers):]
 	}
 	return s, errors.Join(errs...)
+}
+
+// compileAll compiles on every core. What is not for the index stays zero.
+func compileAll(matchers []rule.Matcher) []match.Compiled {
+	const share = 64
+	compiled := make([]match.Compiled, len(matchers))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for first := 0; first < len(matchers); first += share {
+		group.Go(func() error {
+			for i := first; i < min(first+share, len(matchers)); i++ {
+				if kind := matchers[i].Kind; kind != rule.Signal && kind != rule.Model {
+					compiled[i] = match.Compile(matchers[i])
+				}
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // Each matcher holds its own error.
+	return compiled
 }
 
 // spareSlots is how many replaced matchers a small index may carry.
@@ -77,6 +107,10 @@ func (s *Snapshot) Clone() *Snapshot {
 
 // Set adds a rule or replaces it. The error names any matcher that did not compile.
 func (s *Snapshot) Set(entry rule.Entry) error {
+	return s.set(entry, func(i int) match.Compiled { return match.Compile(entry.Matchers[i]) })
+}
+
+func (s *Snapshot) set(entry rule.Entry, compiled func(matcher int) match.Compiled) error {
 	s.edition = editions.Add(1)
 	position, known := s.byID[entry.ID]
 	if !known {
@@ -86,12 +120,12 @@ func (s *Snapshot) Set(entry rule.Entry) error {
 	}
 	s.entries[position] = &entry
 	errs := []error{s.setHeads(&entry)}
-	for _, matcher := range entry.Matchers {
+	for i, matcher := range entry.Matchers {
 		switch {
 		case matcher.Kind == rule.Signal:
 			s.signals[matcher.Source] = slot{position, matcher.ID}
 		case matcher.Kind != rule.Model && !s.indexed[matcher.ID]:
-			_, err := s.index.Add(matcher)
+			_, err := s.index.File(compiled(i))
 			if errs = append(errs, err); err == nil {
 				s.indexed[matcher.ID] = true
 				s.slots = append(s.slots, slot{position, matcher.ID})

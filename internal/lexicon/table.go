@@ -7,28 +7,18 @@ func mix(x uint64) uint64 {
 	return (x ^ x>>32) * 0xd6e8feb86659fd93
 }
 
-// filter is a Bloom filter that keeps an item's four bits in one word, so that a
-// look-up is one memory access.
-type filter string
+// filter is a Bloom filter of words, or of pairs of them.
+type filter Bloom
 
 func newFilter(items []uint64, bitsPerItem int) filter {
-	table := make([]byte, (len(items)*bitsPerItem/64+1)*8)
-	for _, item := range items {
-		at, mask := place(item, len(table))
-		binary.LittleEndian.PutUint64(table[at:], binary.LittleEndian.Uint64(table[at:])|mask)
-	}
-	return filter(table)
+	return filter(NewBloom(items, bitsPerItem, spotOf))
 }
 
-func (f filter) has(item uint64) bool {
-	at, mask := place(item, len(f))
-	return binary.LittleEndian.Uint64([]byte(f[at:at+8]))&mask == mask
-}
+func (f filter) has(item uint64) bool { return Bloom(f).Has(spotOf(item)) }
 
-func place(item uint64, size int) (at int, mask uint64) {
+func spotOf(item uint64) Spot {
 	h := mix(item)
-	mask = 1<<(h>>8&63) | 1<<(h>>14&63) | 1<<(h>>20&63) | 1<<(h>>26&63)
-	return int(h>>32*uint64(size>>3)>>32) * 8, mask
+	return Spot{uint32(h >> 32), 1<<(h>>8&63) | 1<<(h>>14&63) | 1<<(h>>20&63) | 1<<(h>>26&63)}
 }
 
 // slots maps keys to small values, with one multiplication and one read. A slot is two

@@ -70,48 +70,65 @@ func (x *Index) Clone() *Index {
 	}
 }
 
-// Add compiles a matcher and returns its number. Numbers count up from 0.
-func (x *Index) Add(m rule.Matcher) (int, error) {
-	var err error
+// Compiled is a matcher that is ready for an index, or the reason why it is not.
+type Compiled struct {
+	signature *signature
+	seeds     []text.Anchor
+	pattern   pattern
+	// required holds the literals of which any match of the pattern holds one.
+	required [][]byte
+	err      error
+}
+
+// Compile does the part of Add that needs no index, and so can run on any core.
+func Compile(m rule.Matcher) (c Compiled) {
 	switch m.Kind {
 	case rule.Fragments:
-		err = x.addSignature(newSignature(m.Source, m.Examples))
+		if c.signature, c.seeds = newSignature(m.Source, m.Examples); len(c.seeds) == 0 {
+			c.err = ErrNothingDistinctive
+		}
 	case rule.Phrase:
-		err = x.addPattern(newPhrase(m.Source))
+		c.pattern, c.required, c.err = newPhrase(m.Source)
 	case rule.Regex:
-		err = x.addPattern(newRegex(m.Source))
+		c.pattern, c.required, c.err = newRegex(m.Source)
 	default:
-		err = fmt.Errorf("unknown kind of matcher %q", m.Kind)
+		c.err = fmt.Errorf("unknown kind of matcher %q", m.Kind)
 	}
-	if err != nil {
-		return 0, err
+	return c
+}
+
+// Add compiles a matcher and returns its number. Numbers count up from 0.
+func (x *Index) Add(m rule.Matcher) (int, error) { return x.File(Compile(m)) }
+
+// Grow makes room for some matchers, so that filing them moves nothing.
+func (x *Index) Grow(all []Compiled) {
+	seeds := 0
+	for i := range all {
+		seeds += len(all[i].seeds)
+	}
+	x.fragments.seeds.grow(seeds)
+}
+
+// File is Add for a compiled matcher.
+func (x *Index) File(c Compiled) (int, error) {
+	switch {
+	case c.err != nil:
+		return 0, c.err
+	case c.signature != nil:
+		x.fragments.Add(c.signature.skeleton, c.seeds)
+		x.signatures = append(x.signatures, numbered[*signature]{x.count, c.signature})
+	default:
+		for _, literal := range c.required {
+			x.literals.add(literal)
+			x.patternOf = append(x.patternOf, len(x.patterns))
+		}
+		if len(c.required) == 0 {
+			x.unfiltered = append(x.unfiltered, len(x.patterns))
+		}
+		x.patterns = append(x.patterns, numbered[pattern]{x.count, c.pattern})
 	}
 	x.count++
 	return x.count - 1, nil
-}
-
-func (x *Index) addSignature(s *signature, seeds []text.Anchor) error {
-	if len(seeds) == 0 {
-		return ErrNothingDistinctive
-	}
-	x.fragments.Add(s.skeleton, seeds)
-	x.signatures = append(x.signatures, numbered[*signature]{x.count, s})
-	return nil
-}
-
-func (x *Index) addPattern(p pattern, required [][]byte, err error) error {
-	if err != nil {
-		return err
-	}
-	for _, literal := range required {
-		x.literals.add(literal)
-		x.patternOf = append(x.patternOf, len(x.patterns))
-	}
-	if len(required) == 0 {
-		x.unfiltered = append(x.unfiltered, len(x.patterns))
-	}
-	x.patterns = append(x.patterns, numbered[pattern]{x.count, p})
-	return nil
 }
 
 // Find returns every finding, in the order of the matchers' numbers.

@@ -37,12 +37,7 @@ func (s *Samples) Add(sample rule.Sample) bool {
 	}
 	skeleton := text.Skeleton(sample.Text)
 	// A passage that the sample repeats needs one seed.
-	seen := map[uint32]bool{}
-	s.corpus.Add(skeleton, slices.DeleteFunc(text.Anchors(skeleton), func(a text.Anchor) bool {
-		repeated := seen[a.Hash]
-		seen[a.Hash] = true
-		return repeated
-	}))
+	s.corpus.Add(skeleton, new(workshop).firsts(text.Anchors(skeleton)))
 	s.has[sample.ID], s.all = true, append(s.all, sample)
 	return true
 }

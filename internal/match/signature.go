@@ -32,34 +32,36 @@ const (
 // newSignature compiles fragments, and picks as seeds the anchors that normal text
 // lacks. A fragment without one could never be found, so it is left out.
 func newSignature(source string, examples int) (*signature, []text.Anchor) {
+	w := workshops.Get().(*workshop)
+	defer w.release()
 	s := &signature{sharpened: examples > 1, opening: len(source)}
-	if stop := strings.IndexAny(source, ".!?:。！？："); stop >= 0 {
-		s.opening = len(text.Skeleton(source[:stop]))
+	if stop := strings.IndexFunc(source, endsOpening); stop >= 0 {
+		s.opening = len(w.fold(source[:stop]))
 	}
-	spacing := 1
+	spacing := int32(1)
 	if len(source) > denseSeedsUpTo {
 		spacing = seedSpacing
 	}
-	var seeds []text.Anchor
-	seen := make(map[uint32]struct{}, len(source)/4)
 	for fragment := range strings.Lines(source) {
-		skeleton := text.Skeleton(fragment)
-		offset, before, next := len(s.skeleton), len(seeds), int32(0)
-		for _, anchor := range text.Anchors(skeleton) {
-			_, repeated := seen[anchor.Hash]
-			seen[anchor.Hash] = struct{}{}
-			if !repeated && anchor.At >= next && !baseline.Shipped().Has(anchor.Hash) {
-				seeds = append(seeds, text.Anchor{Hash: anchor.Hash, At: anchor.At + int32(offset)})
-				next = anchor.At + int32(spacing)
+		skeleton := w.fold(fragment)
+		offset, before, next := int32(len(w.skeleton)), len(w.seeds), int32(0)
+		w.anchors = text.AppendAnchors(w.anchors[:0], skeleton, 0, len(skeleton))
+		for _, anchor := range w.firsts(baseline.Shipped().Unusual(w.anchors)) {
+			if anchor.At >= next {
+				w.seeds, next = append(w.seeds, text.Anchor{Hash: anchor.Hash, At: anchor.At + offset}), anchor.At+spacing
 			}
 		}
-		if len(seeds) > before {
-			s.skeleton = append(append(s.skeleton, skeleton...), text.Break)
+		if len(w.seeds) > before {
+			w.skeleton = append(append(w.skeleton, skeleton...), text.Break)
 			s.size += len(skeleton)
 		}
 	}
-	s.skeleton = slices.Clip(s.skeleton[:max(len(s.skeleton)-1, 0)])
-	return s, seeds
+	s.skeleton = slices.Clone(w.skeleton[:max(len(w.skeleton)-1, 0)])
+	return s, slices.Clone(w.seeds)
+}
+
+func endsOpening(r rune) bool {
+	return r == '.' || r == '!' || r == '?' || r == ':' || r == '。' || r == '！' || r == '？' || r == '：'
 }
 
 // Overlap describes what some runs cover of a signature.

@@ -32,6 +32,12 @@ func (t *table) clone() table {
 	return table{slices.Clone(t.filter), slices.Clone(t.heads), slices.Clone(t.places)}
 }
 
+func (t *table) reset() {
+	clear(t.filter)
+	clear(t.heads)
+	t.places = t.places[:0]
+}
+
 // grow makes room for n more places.
 func (t *table) grow(n int) {
 	t.places = slices.Grow(t.places, n)

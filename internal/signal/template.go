@@ -45,11 +45,19 @@ func findTemplateToken(s string) (start, end int) {
 	return 0, 0
 }
 
-// secondBytes holds the second byte of every turn start.
-var secondBytes = lexicon.NewClass("|<sSiI/\xef")
+// These hold the second and the third byte of every turn start, in either case.
+var secondBytes, thirdBytes = bytesAt(1), bytesAt(2)
+
+func bytesAt(at int) *lexicon.Class {
+	var class lexicon.Class
+	for _, token := range turnStarts {
+		class[token[at]], class[strings.ToUpper(token)[at]] = true, true
+	}
+	return &class
+}
 
 func turnStart(s string) int {
-	if len(s) < len("[inst]") || !secondBytes[s[1]] {
+	if len(s) < len("[inst]") || !secondBytes[s[1]] || !thirdBytes[s[2]] {
 		return 0
 	}
 	for _, token := range turnStarts {

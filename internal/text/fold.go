@@ -91,7 +91,14 @@ func foldAt(s string, i int) (*fold, int) {
 	if s[i] < utf8.RuneSelf {
 		return &asciiFolds[s[i]], 1
 	}
-	r, size := utf8.DecodeRuneInString(s[i:])
+	var r rune
+	size := 2
+	// Most alphabets take two bytes a letter, which is worth decoding in line.
+	if c := s[i]; c-0xC2 < 0xE0-0xC2 && i+1 < len(s) && s[i+1]&0xC0 == 0x80 {
+		r = rune(c&0x1F)<<6 | rune(s[i+1]&0x3F)
+	} else {
+		r, size = utf8.DecodeRuneInString(s[i:])
+	}
 	page := pages[r/pageSize].Load()
 	if page == nil {
 		page = newPage(r / pageSize)

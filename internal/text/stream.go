@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sort"
+	"unicode/utf8"
 )
 
 // Stream is the skeletons of several texts, end to end, so that a match can cross from
@@ -62,22 +63,23 @@ func (s *Stream) Add(text string) {
 // foldWindow writes the skeleton of the start of a text, which is also in w, until either
 // is nearly used up. It returns the length of each.
 func foldWindow(folded *[256 + maxFold]byte, w *window, ascii *letterTable, text string) (n, read uint8) {
-	var chunk uint64
 	// put stores always and advances only for a letter: no branch to mispredict.
-	put := func() {
-		folded[n] = ascii.letter[byte(chunk)]
-		n, chunk = n+ascii.size[byte(chunk)], chunk>>8
+	put := func(c byte) {
+		folded[n] = ascii.letter[c]
+		n += ascii.size[c]
 	}
 	for end := uint8(min(len(text), windowSize)); read < end && n < windowSize; {
-		if chunk = w.chunkAt(read); chunk&highBits == 0 {
-			put()
-			put()
-			put()
-			put()
-			put()
-			put()
-			put()
-			put()
+		chunk := w.chunkAt(read)
+		if chunk&highBits == 0 {
+			b := text[read : int(read)+chunkSize]
+			put(b[0])
+			put(b[1])
+			put(b[2])
+			put(b[3])
+			put(b[4])
+			put(b[5])
+			put(b[6])
+			put(b[7])
 			read += chunkSize
 			continue
 		}
@@ -122,8 +124,13 @@ func (s *Stream) character(at int) (from, to int) {
 	text := s.Text(s.SegmentAt(at))
 	m := s.marks[sort.Search(len(s.marks), func(i int) bool { return s.marks[i].at > at })-1]
 	for {
-		f, size := foldAt(text, m.offset)
-		if m.at += int(f.size); m.at > at {
+		made, size := asciiLetters.size[text[m.offset]], 1
+		if text[m.offset] >= utf8.RuneSelf {
+			var f *fold
+			f, size = foldAt(text, m.offset)
+			made = f.size
+		}
+		if m.at += int(made); m.at > at {
 			return m.offset, m.offset + size
 		}
 		m.offset += size
