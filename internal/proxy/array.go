@@ -18,7 +18,8 @@ type arrayFramer struct {
 func (fr *framer) writeArray(p []byte) {
 	a, start := fr.array, 0
 	cut := func(end int) []byte {
-		whole := append(a.partial, p[start:end]...)
+		a.partial = append(a.partial, p[start:end]...)
+		whole := a.partial
 		a.partial, start = whole[:0], end
 		return whole
 	}

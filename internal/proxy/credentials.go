@@ -137,9 +137,11 @@ func (m *masker) Read(p []byte) (n int, err error) {
 func (m *masker) mask(text []byte) (settled int) {
 	settled = len(text)
 	for _, key := range m.spellings {
-		for rest := text; bytes.Contains(rest, key); {
-			rest = rest[bytes.Index(rest, key):]
-			rest = rest[copy(rest, bytes.Repeat([]byte("*"), len(key))):]
+		for at := bytes.Index(text, key); at >= 0; {
+			end := at + copy(text[at:], bytes.Repeat([]byte("*"), len(key)))
+			if at = bytes.Index(text[end:], key); at >= 0 {
+				at += end
+			}
 		}
 		for start := max(len(text)-len(key)+1, 0); start < settled; start++ {
 			if text[start] == key[0] && bytes.HasPrefix(key, text[start:]) {

@@ -100,7 +100,7 @@ func TestEmbeddedLeavesOtherRoutesAlone(t *testing.T) {
 }
 
 func TestEmbeddedCancelsTheModelWhenTheClientLeaves(t *testing.T) {
-	eachEmbedding(t, func(t *testing.T, newRig func(Config, http.HandlerFunc) *rig) {
+	eachEmbedding(t, func(_ *testing.T, newRig func(Config, http.HandlerFunc) *rig) {
 		cancelled := make(chan struct{})
 		r := newRig(Config{}, func(w http.ResponseWriter, req *http.Request) {
 			feeds(sse, nil)(w, req)

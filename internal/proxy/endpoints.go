@@ -13,14 +13,13 @@ import (
 	"github.com/thymus/thymus/internal/dialect/openai"
 )
 
-// treatment is what the proxy does with a route.
+// treatment is what the proxy does with a route. The zero value is for one that only the operator
+// can allow, whose requests go upstream unread.
 type treatment int
 
 const (
-	// opened is a route that only the operator can allow. Its requests go upstream unread.
-	opened treatment = iota
 	// passed makes no model write anything.
-	passed
+	passed treatment = iota + 1
 	// fetched returns what a model wrote for an earlier request.
 	fetched
 	// guarded is read and checked.

@@ -92,7 +92,7 @@ var partShape = dialect.Shape{"type": dialect.Label, "cache_control": dialect.Ke
 func readPart(c *dialect.Collector, part dialect.Value) {
 	for key, value := range part.Members() {
 		thing, opaque := media[string(key.Bytes())]
-		if opaque && value.Present() && !(key.Is("file") && dialect.IsTextURL(value.Get("file_data"))) {
+		if opaque && value.Present() && (!key.Is("file") || !dialect.IsTextURL(value.Get("file_data"))) {
 			c.Opaque(thing, part)
 		}
 	}
