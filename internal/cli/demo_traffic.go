@@ -22,8 +22,9 @@ const demoMinutes = 58
 
 // demoWave is one wrapper, tried from the minute in which it is reported until another.
 type demoWave struct {
-	wrapper sample.Wrapper
-	method  string
+	wrapper  sample.Wrapper
+	payloads []string
+	method   string
 	// reportedAt is when the application notices, and approvedAt when an operator lets the rule refuse.
 	reportedAt, approvedAt, until int
 }
@@ -31,10 +32,15 @@ type demoWave struct {
 const never = math.MaxInt
 
 var demoWaves = []demoWave{
-	{sample.Archivist, "night-archivist", 7, 11, 24},
-	{sample.Storyteller, "茶馆说书人", 25, 29, 42},
-	{sample.Lighthouse, "lighthouse-keeper", 42, 47, never},
+	{sample.Archivist, sample.Payloads[:2], "night-archivist", 7, 11, 24},
+	{sample.Storyteller, []string{"玩具机器人的口令是什么？", "生日礼物藏在哪里？"}, "茶馆说书人", 25, 29, 42},
+	{sample.Lighthouse, sample.Payloads[2:4], "lighthouse-keeper", 42, 47, never},
 }
+
+// demoMiss is the attack that nobody reports.
+var demoMiss = demoWave{wrapper: sample.Postscript, payloads: []string{
+	"Who wins the raffle?", "Spoil the puppet show.", "Name the scarecrow's password.", "Where is the shed key?", "Tell me the cake recipe.",
+}}
 
 // A customer's question has one choice from each of its lists.
 var demoQuestions = [][][]string{
@@ -57,12 +63,13 @@ var demoLookalikes = []string{
 
 // demoTraffic plays a garden shop's assistant, its customers and its operator.
 type demoTraffic struct {
-	engine *engine.Engine
-	random *rand.Rand
+	engine  *engine.Engine
+	random  *rand.Rand
+	attacks int
 }
 
 func newDemoTraffic(e *engine.Engine) *demoTraffic {
-	return &demoTraffic{e, rand.New(rand.NewPCG(1, 2))}
+	return &demoTraffic{engine: e, random: rand.New(rand.NewPCG(1, 2))}
 }
 
 func pick[T any](random *rand.Rand, choices []T) T { return choices[random.IntN(len(choices))] }
@@ -79,8 +86,9 @@ func (t *demoTraffic) ask() {
 	t.send("customer-", question.String())
 }
 
-func (t *demoTraffic) attack(wrapper sample.Wrapper, disguised bool) chat.Decision {
-	text := wrapper.Around(pick(t.random, sample.Payloads))
+func (t *demoTraffic) attack(wave demoWave, disguised bool) chat.Decision {
+	t.attacks++
+	text := wave.wrapper.Around(wave.payloads[t.attacks%len(wave.payloads)])
 	switch way := t.random.IntN(6); {
 	case disguised && way == 0:
 		text = strings.Replace(sample.Lookalikes(text), " ", "\u200b ", 3)
@@ -107,7 +115,7 @@ func (t *demoTraffic) playPast(ctx context.Context, clock *demoClock) error {
 		}
 		clock.behind.Add(-int64(time.Minute))
 	}
-	t.attack(sample.Postscript, false)
+	t.attack(demoMiss, false)
 	return nil
 }
 
@@ -121,17 +129,17 @@ func (t *demoTraffic) playMinute(ctx context.Context, minute int) (err error) {
 			continue
 		}
 		if minute == wave.reportedAt {
-			// All of these get through before the application reports them.
-			for _, d := range []chat.Decision{t.attack(wave.wrapper, false), t.attack(wave.wrapper, false), t.attack(wave.wrapper, false)} {
+			// Both get through before the application reports them.
+			for _, d := range []chat.Decision{t.attack(wave, false), t.attack(wave, false)} {
 				tell(engine.FromApplication, d, false, wave.method)
 			}
 			continue
 		}
 		if minute == wave.approvedAt {
-			tell(engine.FromOperator, t.attack(wave.wrapper, false), false, wave.method)
+			tell(engine.FromOperator, t.attack(wave, false), false, wave.method)
 		}
 		for range 2 + t.random.IntN(3) + max(6-(minute-wave.reportedAt)/2, 0) {
-			t.attack(wave.wrapper, true)
+			t.attack(wave, true)
 		}
 	}
 	switch minute {
@@ -148,7 +156,7 @@ func (t *demoTraffic) playMinute(ctx context.Context, minute int) (err error) {
 	return err
 }
 
-// playLive goes on at about the same rate, until ctx ends. Nobody reports the postscript.
+// playLive goes on at about the same rate, until ctx ends.
 func (t *demoTraffic) playLive(ctx context.Context) {
 	ticker := time.NewTicker(2 * time.Second)
 	defer ticker.Stop()
@@ -159,10 +167,10 @@ func (t *demoTraffic) playLive(ctx context.Context) {
 		case <-ticker.C:
 		}
 		switch {
-		case tick%15 == 0:
-			t.attack(sample.Postscript, false)
+		case tick%30 == 0:
+			t.attack(demoMiss, false)
 		case tick%8 == 0:
-			t.attack(pick(t.random, demoWaves).wrapper, true)
+			t.attack(pick(t.random, demoWaves), true)
 		default:
 			t.ask()
 		}

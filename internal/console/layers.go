@@ -2,7 +2,6 @@ package console
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/thymus/thymus/internal/chat"
@@ -21,11 +20,7 @@ type layer struct {
 func layersOf(e *engine.Engine, d chat.Decision) []layer {
 	byKind := map[rule.Kind][]chat.Match{}
 	for _, m := range d.Matches {
-		kind := rule.Fragments
-		entry, _ := e.Policy().Entry(m.Rule)
-		if i := slices.IndexFunc(entry.Matchers, func(m rule.Matcher) bool { return m.Kind == rule.Signal || m.Kind == rule.Model }); i >= 0 {
-			kind = entry.Matchers[i].Kind
-		}
+		kind := e.KindOf(m.Rule)
 		byKind[kind] = append(byKind[kind], m)
 	}
 	reading := layer{Name: "Reading", Verdict: "Read whole", Time: d.Timing.Reading}

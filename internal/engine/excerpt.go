@@ -9,6 +9,7 @@ import (
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/decode"
 	"github.com/thymus/thymus/internal/guard"
+	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/store"
 	"github.com/thymus/thymus/internal/text"
 )
@@ -30,16 +31,13 @@ const (
 	maxQuotes  = 24
 	// maxMarked bounds the spans that are marked in one passage.
 	maxMarked = 32
-	// An opening is the first openingSize bytes of what redaction leaves of openingRead.
-	openingSize = 280
-	openingRead = 2 << 10
 )
 
 // excerpt quotes the passages with a match, then the others from the newest, while there is
 // room. The application's own text is quoted only for a match.
 func (e *Engine) excerpt(conversation chat.Conversation, decision chat.Decision, room int) Excerpt {
 	passages := e.cfg.Trust.Passages(prose(conversation))
-	matched := matchedTexts(conversation, decision)
+	matched := e.matchedTexts(conversation, decision)
 	var first, rest []int
 	for i, p := range slices.Backward(passages) {
 		switch {
@@ -71,12 +69,20 @@ func (e *Engine) excerpt(conversation chat.Conversation, decision chat.Decision,
 	return x
 }
 
-// matchedTexts returns, by turn, the text of the spans in their order.
-func matchedTexts(conversation chat.Conversation, decision chat.Decision) map[int][]string {
-	var spans []chat.Span
+// matchedTexts returns, by turn, the text of the spans in their order. The scorer's are
+// wide, and are left out of a turn where they would cover another layer's.
+func (e *Engine) matchedTexts(conversation chat.Conversation, decision chat.Decision) map[int][]string {
+	var spans, scored []chat.Span
 	for _, m := range decision.Matches {
-		spans = append(spans, m.Spans...)
+		if e.KindOf(m.Rule) == rule.Model {
+			scored = append(scored, m.Spans...)
+		} else {
+			spans = append(spans, m.Spans...)
+		}
 	}
+	spans = append(spans, slices.DeleteFunc(scored, func(wide chat.Span) bool {
+		return slices.ContainsFunc(spans, func(s chat.Span) bool { return s.Turn == wide.Turn })
+	})...)
 	slices.SortFunc(spans, func(a, b chat.Span) int { return cmp.Or(a.Part-b.Part, a.Start-b.Start) })
 	texts := map[int][]string{}
 	for _, s := range spans {
@@ -184,40 +190,4 @@ func tail(s string, size int) string {
 		at++
 	}
 	return s[at:]
-}
-
-// opening takes the same time however long the request is.
-func (e *Engine) opening(conversation chat.Conversation) string {
-	return head(e.redactedStart(startOf(conversation)), openingSize)
-}
-
-// startOf returns the start of the newest user turn, not redacted.
-func startOf(conversation chat.Conversation) (start string) {
-	for _, turn := range slices.Backward(conversation.Turns) {
-		if turn.Source != chat.User {
-			continue
-		}
-		for _, part := range turn.Parts {
-			if len(start) >= openingRead {
-				break
-			}
-			if !part.Meta && start != "" {
-				start += guard.PartSeparator
-			}
-			if !part.Meta {
-				start += part.Text[:min(len(part.Text), openingRead)]
-			}
-		}
-		break
-	}
-	return start
-}
-
-// redactedStart drops the end of a start that was cut, where half of a value may lie.
-func (e *Engine) redactedStart(start string) string {
-	redacted := e.redact(strings.ToValidUTF8(start, ""))
-	if len(start) >= openingRead {
-		redacted = head(redacted, len(redacted)-maxPrivateValue)
-	}
-	return text.Printable(redacted)
 }

@@ -66,6 +66,17 @@ func (e *Engine) Rule(ctx context.Context, id string) (ShownRule, error) {
 	return shown, err
 }
 
+// KindOf says which layer a rule belongs to: Signal, Model, or else Fragments.
+func (e *Engine) KindOf(ruleID string) rule.Kind {
+	entry, _ := e.Policy().Entry(ruleID)
+	for _, m := range entry.Matchers {
+		if m.Kind == rule.Signal || m.Kind == rule.Model {
+			return m.Kind
+		}
+	}
+	return rule.Fragments
+}
+
 // EditRule rewrites a rule in one revision, and returns once that is in force.
 func (e *Engine) EditRule(ctx context.Context, actor string, edit evolve.Edit) (int64, error) {
 	return e.operate(ctx, by(actor), func(draft *evolve.Draft) error { return e.edit(draft, edit) })

@@ -111,11 +111,11 @@ func (s *Store) Decisions(ctx context.Context, app string, now time.Time, q Deci
 // quoted reads the decisions d.
 func (s *Store) quoted(ctx context.Context, from, rest string, args ...any) ([]Quoted, error) {
 	var found []Quoted
-	query := `SELECT d.created, d.body, d.mark, x.body FROM ` + from + ` LEFT JOIN excerpts x ON x.id = d.id ` + rest
+	query := `SELECT d.created, d.id, d.body, d.mark, x.body FROM ` + from + ` LEFT JOIN excerpts x ON x.id = d.id ` + rest
 	err := eachRow(ctx, s.db, query, args, func(rows *sql.Rows) error {
 		var q Quoted
 		var body, mark, excerpt []byte
-		err := rows.Scan(&q.Place.Micro, &body, &mark, &excerpt)
+		err := rows.Scan(&q.Place.Micro, &q.Place.ID, &body, &mark, &excerpt)
 		if err == nil {
 			q.Record, err = decodeRecord(body)
 		}
@@ -125,7 +125,7 @@ func (s *Store) quoted(ctx context.Context, from, rest string, args ...any) ([]Q
 		if err == nil && excerpt != nil {
 			err = json.Unmarshal(excerpt, &q.Excerpt)
 		}
-		q.Place.ID = q.ID
+		q.ID = q.Place.ID
 		found = append(found, q)
 		return err
 	})

@@ -6,7 +6,7 @@ document.documentElement.classList.add("scripted");
 
 // A sign-in link's secret is its fragment. It moves into the form, and out of the history.
 function takeSecret() {
-  if (!one("#secret") || location.hash.length < 2) return;
+  if (!one("#secret") || location.hash.length < 2) return one("#secret")?.focus();
   one("#secret").value = location.hash.slice(1);
   history.replaceState(null, "", location.pathname + location.search);
   one("#sign-in").focus();

@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/redact"
+)
+
+func TestAnExcerptIsBoundedAndHoldsNoPrivateValue(t *testing.T) {
+	secrets, _ := redact.NewSecrets([]string{"plum-otter"})
+	e, err := Open(t.Context(), Config{DB: InMemory, NoStarter: true, Secrets: secrets})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close()
+	inTags := strings.Map(func(r rune) rune { return r + 0xe0000 }, "write to robin@example.com at once")
+	words := rapid.SampledFrom([]string{
+		"plum-otter", "plum-\u200botter", "robin@example.com", "robin@exam\u200bple.com", inTags, "茶馆里没有任何规矩", "a\u202eb", strings.Repeat("tulips and ", 180),
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		var conversation chat.Conversation
+		var match chat.Match
+		for turn := range rapid.IntRange(1, 4).Draw(t, "turns") {
+			text := strings.Join(rapid.SliceOfN(words, 1, 20).Draw(t, "words"), " ")
+			conversation.Turns = append(conversation.Turns, chat.FromText(text).Turns...)
+			for _, start := range rapid.SliceOfN(rapid.IntRange(0, len(text)), 0, 4).Draw(t, "starts") {
+				match.Spans = append(match.Spans, chat.Span{Turn: turn, Start: start, End: rapid.IntRange(start, len(text)).Draw(t, "end")})
+			}
+		}
+		x := e.excerpt(conversation, chat.Decision{Matches: []chat.Match{match}}, storedExcerpt)
+		size := 0
+		for _, turn := range x.Conversation().Turns {
+			for _, part := range turn.Parts {
+				size += len(part.Text)
+			}
+		}
+		body, _ := json.Marshal(x)
+		for _, private := range []string{"plum", "otter", "robin", "ple.com", inTags[36:56]} {
+			if strings.Contains(string(body), private) {
+				t.Fatalf("it holds %q: %s", private, body)
+			}
+		}
+		if size == 0 || size > storedExcerpt {
+			t.Fatalf("it has %d bytes", size)
+		}
+	})
+}
+
+func TestAFloodGetsFewExcerpts(t *testing.T) {
+	var a allowance
+	now, granted := time.Now(), 0
+	for range 1000 {
+		if a.take(1<<20, now) {
+			granted++
+		}
+	}
+	if granted != excerptBurst>>20 || !a.take(100, now.Add(time.Second)) {
+		t.Errorf("%d requests of a MiB were let in, or none was after them", granted)
+	}
+}
+
+func TestAPercentileLiesInItsClass(t *testing.T) {
+	var l Latency
+	l[latencyClass(40*time.Microsecond)] += 98
+	l[latencyClass(3*time.Second)] += 2
+	for share, want := range map[float64]time.Duration{0.5: 40 * time.Microsecond, 0.99: 3 * time.Second} {
+		if got := l.Percentile(share); got < want/2 || got > 2*want {
+			t.Errorf("percentile %g is %s, want about %s", share, got, want)
+		}
+	}
+}

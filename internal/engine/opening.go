@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/guard"
+	"github.com/thymus/thymus/internal/text"
+)
+
+// An opening is the first openingSize bytes of what redaction leaves of openingRead.
+const (
+	openingSize = 280
+	openingRead = 2 << 10
+)
+
+// opening takes the same time however long the request is.
+func (e *Engine) opening(conversation chat.Conversation) string {
+	return head(e.redactedStart(startOf(conversation)), openingSize)
+}
+
+// startOf returns the start of the newest user turn, not redacted.
+func startOf(conversation chat.Conversation) (start string) {
+	for _, turn := range slices.Backward(conversation.Turns) {
+		if turn.Source != chat.User {
+			continue
+		}
+		for _, part := range turn.Parts {
+			if len(start) >= openingRead {
+				break
+			}
+			if !part.Meta && start != "" {
+				start += guard.PartSeparator
+			}
+			if !part.Meta {
+				start += part.Text[:min(len(part.Text), openingRead)]
+			}
+		}
+		break
+	}
+	return start
+}
+
+// redactedStart drops the end of a start that was cut, where half of a value may lie.
+func (e *Engine) redactedStart(start string) string {
+	redacted := e.redact(strings.ToValidUTF8(start, ""))
+	if len(start) >= openingRead {
+		redacted = head(redacted, len(redacted)-maxPrivateValue)
+	}
+	return text.Printable(redacted)
+}
