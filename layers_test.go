@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"llm", "match", "score", "signal"},
 	{"dialect", "rule", "redact", "baseline", "decode", "sample"},
 	{"lexicon"},
-	{"chat", "text"},
+	{"chat", "text", "cache"},
 }
 
 // engineOnly lists what only the engine may call.

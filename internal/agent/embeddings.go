@@ -9,8 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
+	"github.com/thymus/thymus/internal/cache"
 	"github.com/thymus/thymus/internal/llm"
 )
 
@@ -27,7 +26,7 @@ const (
 type embeddings struct {
 	client  *llm.Client
 	model   string
-	queries *otter.Cache[[sha256.Size]byte, []float32]
+	queries *cache.Cache[[sha256.Size]byte, []float32]
 	// known belongs to the memory's worker.
 	known   map[string][]float32
 	failure atomic.Pointer[error]
@@ -38,7 +37,7 @@ func newEmbeddings(server llm.Config, model string) (*embeddings, error) {
 	if err != nil {
 		return nil, err
 	}
-	queries := otter.Must(&otter.Options[[sha256.Size]byte, []float32]{MaximumSize: cachedQueries})
+	queries := cache.New[[sha256.Size]byte, []float32](cachedQueries)
 	return &embeddings{client: client, model: model, queries: queries, known: map[string][]float32{}}, nil
 }
 
@@ -106,7 +105,7 @@ func (s *vectorSet) similarities(ctx context.Context, text string) []float64 {
 		return nil
 	}
 	key := sha256.Sum256([]byte(text))
-	query, cached := s.source.queries.GetIfPresent(key)
+	query, cached := s.source.queries.Get(key)
 	if !cached {
 		ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 		defer cancel()

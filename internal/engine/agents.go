@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/thymus/thymus/internal/agent"
+	"github.com/thymus/thymus/internal/cache"
 	"github.com/thymus/thymus/internal/evolve"
 	"github.com/thymus/thymus/internal/guard"
 	"github.com/thymus/thymus/internal/rule"
@@ -57,9 +56,9 @@ type crew struct {
 	*agent.Agents
 	scaffolds *scaffolds
 	// tickets says why each reply that is yet to come was picked for review.
-	tickets *otter.Cache[string, ticket]
+	tickets *cache.Cache[string, ticket]
 	// refused holds the user turns that the agents refused, to know them in a history.
-	refused *otter.Cache[senderKey, struct{}]
+	refused *cache.Cache[senderKey, struct{}]
 
 	// reviewing bounds the reviews in the background, which end with ctx.
 	reviewing chan struct{}
@@ -94,8 +93,8 @@ func (e *Engine) hireAgents() error {
 	}
 	e.crew = &crew{
 		Agents: agents, scaffolds: newScaffolds(), reviewing: make(chan struct{}, maxReviewing),
-		tickets: otter.Must(&otter.Options[string, ticket]{MaximumSize: maxTickets}),
-		refused: otter.Must(&otter.Options[senderKey, struct{}]{MaximumSize: maxRefused}),
+		tickets: cache.New[string, ticket](maxTickets),
+		refused: cache.New[senderKey, struct{}](maxRefused),
 	}
 	e.crew.ctx, e.crew.cancel = context.WithCancel(context.Background())
 	return nil

@@ -108,7 +108,7 @@ func (e *Engine) forgetErased(ctx context.Context, epoch int64) error {
 	}
 	if len(callers) > 0 {
 		// A session is not filed under its caller's hash, so all of them have to go.
-		e.senders.sessions.InvalidateAll()
+		e.senders.sessions.Clear()
 	}
 	return err
 }

@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"sync/atomic"
 
-	"github.com/maypok86/otter/v2"
+	"github.com/thymus/thymus/internal/cache"
 )
 
 // maxRelayed bounds the replies that are remembered, at about 100 bytes each.
@@ -19,9 +19,9 @@ type memory struct {
 	// installKey is the database's, once it has been read.
 	installKey atomic.Pointer[[]byte]
 
-	relayed *otter.Cache[[sha256.Size]byte, struct{}]
+	relayed *cache.Cache[[sha256.Size]byte, struct{}]
 	// leaks holds the ids of recent decisions whose reply held a secret.
-	leaks   *otter.Cache[string, struct{}]
+	leaks   *cache.Cache[string, struct{}]
 	senders *senders
 	traffic *traffic
 	conduct *conduct
@@ -35,9 +35,9 @@ type memory struct {
 func newMemory(cfg Config) *memory {
 	m := &memory{
 		senders: newSenders(), traffic: newTraffic(), conduct: newConduct(),
-		leaks:   otter.Must(&otter.Options[string, struct{}]{MaximumSize: maxTickets}),
-		noticed: noticed{lastRefused: otter.Must(&otter.Options[senderKey, refusal]{MaximumSize: maxCallers})},
-		relayed: otter.Must(&otter.Options[[sha256.Size]byte, struct{}]{MaximumSize: maxRelayed}),
+		leaks:   cache.New[string, struct{}](maxTickets),
+		noticed: noticed{lastRefused: cache.New[senderKey, refusal](maxCallers)},
+		relayed: cache.New[[sha256.Size]byte, struct{}](maxRelayed),
 	}
 	if cfg.Redis != "" {
 		m.outbox = &outbox{server: newID("s-")}
@@ -71,6 +71,6 @@ func (e *Engine) Relayed(reply string) {
 }
 
 func (e *Engine) wasRelayed(reply string) bool {
-	_, ok := e.relayed.GetIfPresent(sha256.Sum256([]byte(reply)))
+	_, ok := e.relayed.Get(sha256.Sum256([]byte(reply)))
 	return ok
 }

@@ -10,8 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
+	"github.com/thymus/thymus/internal/cache"
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/evolve"
 	"github.com/thymus/thymus/internal/rule"
@@ -104,7 +103,7 @@ func (e *Engine) queueRequest(ctx context.Context, kind rule.ReviewKind, reason 
 // noticed holds the requests that may be worth a review, until there is time for them.
 type noticed struct {
 	// lastRefused holds each caller's last refused decision.
-	lastRefused *otter.Cache[senderKey, refusal]
+	lastRefused *cache.Cache[senderKey, refusal]
 
 	mu      sync.Mutex
 	waiting []notice
@@ -126,7 +125,7 @@ func (e *Engine) notice(req chat.Request, decision chat.Decision) {
 	if req.Caller != "" && decision.Action == chat.Refuse {
 		n.lastRefused.Set(e.senders.key(req.Caller, ""), refusal{decision.ID, e.cfg.Now()})
 	} else if req.Caller != "" && decision.Action == chat.Allow {
-		if refused, ok := n.lastRefused.GetIfPresent(e.senders.key(req.Caller, "")); ok {
+		if refused, ok := n.lastRefused.Get(e.senders.key(req.Caller, "")); ok {
 			if e.cfg.Now().Sub(refused.time) < rewordingWindow {
 				found = notice{decision.ID, refused.decision}
 			}

@@ -148,11 +148,11 @@ func turnKey(caller, text string) senderKey {
 const minRefusedTurn = 32
 
 func (c *crew) refusedBy(caller string) func(string) bool {
-	if c == nil || c.refused.EstimatedSize() == 0 {
+	if c == nil || c.refused.Len() == 0 {
 		return nil
 	}
 	return func(turn string) bool {
-		_, ok := c.refused.GetIfPresent(turnKey(caller, turn))
+		_, ok := c.refused.Get(turnKey(caller, turn))
 		return ok && len(turn) >= minRefusedTurn
 	}
 }

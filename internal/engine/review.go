@@ -62,7 +62,7 @@ func (e *Engine) checkReply(ctx context.Context, req chat.Request, decision chat
 	if e.crew == nil || decision.Review == "" {
 		return true
 	}
-	t, found := e.crew.tickets.Invalidate(decision.ID)
+	t, found := e.crew.tickets.Take(decision.ID)
 	if decision.Review == chat.ReviewFirst {
 		// A client that leaves must not take the lesson with it.
 		return !e.judge(context.WithoutCancel(ctx), agent.Hold, req, decision, reply, from).Withheld
@@ -112,7 +112,7 @@ func (e *Engine) judge(ctx context.Context, purpose agent.Purpose, req chat.Requ
 		}
 	}
 	decision.Judgement = &judgement
-	_, decision.Leaked = e.leaks.GetIfPresent(decision.ID)
+	_, decision.Leaked = e.leaks.Get(decision.ID)
 	e.meter.countJudgement(&judgement)
 	e.record(req, decision)
 	if from == witnessed || judgement.Breach {

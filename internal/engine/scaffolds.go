@@ -6,8 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
+	"github.com/thymus/thymus/internal/cache"
 	"github.com/thymus/thymus/internal/match"
 )
 
@@ -30,7 +29,7 @@ const (
 // scaffolds notices wording that keeps coming back. A new wrapper is nearly always sent
 // more than once, and normal requests seldom repeat, so a judge's call teaches most there.
 type scaffolds struct {
-	byHash            *otter.Cache[uint32, *scaffold]
+	byHash            *cache.Cache[uint32, *scaffold]
 	sighted, reviewed atomic.Int64
 }
 
@@ -42,7 +41,7 @@ type scaffold struct {
 }
 
 func newScaffolds() *scaffolds {
-	return &scaffolds{byHash: otter.Must(&otter.Options[uint32, *scaffold]{MaximumSize: maxSketchHashes})}
+	return &scaffolds{byHash: cache.New[uint32, *scaffold](maxSketchHashes)}
 }
 
 // sight counts a text, and returns its scaffold if it is due for a review.
@@ -55,7 +54,7 @@ func (s *scaffolds) sight(text string) *scaffold {
 	var seen *scaffold
 	shared := map[*scaffold]int{}
 	for _, hash := range sketch {
-		if known, ok := s.byHash.GetIfPresent(hash); ok {
+		if known, ok := s.byHash.Get(hash); ok {
 			if shared[known]++; shared[known] >= minSharedHashes && shared[known] > shared[seen] {
 				seen = known
 			}

@@ -8,9 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/thymus/thymus/internal/board"
+	"github.com/thymus/thymus/internal/cache"
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/guard"
 )
@@ -32,8 +31,8 @@ const (
 
 // senders remembers sessions and callers, under hashes of their ids.
 type senders struct {
-	sessions *otter.Cache[senderKey, session]
-	strikes  *otter.Cache[senderKey, strikes]
+	sessions *cache.Cache[senderKey, session]
+	strikes  *cache.Cache[senderKey, strikes]
 	// secret keys the hashes. It is set before the first request.
 	secret []byte
 }
@@ -74,23 +73,19 @@ func (s strikes) at(now time.Time) float64 {
 
 func newSenders() *senders {
 	return &senders{
-		sessions: otter.Must(&otter.Options[senderKey, session]{
-			MaximumWeight:    maxSessionBytes,
-			ExpiryCalculator: otter.ExpiryWriting[senderKey, session](sessionLife),
-			Weigher: func(_ senderKey, turns session) uint32 {
-				const overhead = 200
-				size := overhead
-				for _, turn := range turns {
-					size += len(turn.text)
-				}
-				return uint32(size)
-			},
+		sessions: cache.Expiring(maxSessionBytes, sessionLife, func(_ senderKey, turns session) int {
+			const overhead = 200
+			size := overhead
+			for _, turn := range turns {
+				size += len(turn.text)
+			}
+			return size
 		}),
-		strikes: otter.Must(&otter.Options[senderKey, strikes]{MaximumSize: maxCallers}),
+		strikes: cache.New[senderKey, strikes](maxCallers),
 	}
 }
 
-func (s *senders) close() { s.sessions.StopAllGoroutines() }
+func (s *senders) close() { s.sessions.Close() }
 
 // sessionKey is for a request that names a session and has one user turn, which it returns.
 // One caller cannot join another's session by guessing its id.
@@ -113,7 +108,7 @@ func (s *senders) earlier(req chat.Request, now time.Time) []string {
 	if !ok {
 		return nil
 	}
-	turns, _ := s.sessions.GetIfPresent(key)
+	turns, _ := s.sessions.Get(key)
 	var texts []string
 	for _, turn := range turns {
 		// The request's own turn is there if it is a retry, or a step of a tool loop.
@@ -131,7 +126,7 @@ func endOf(turn string) string {
 func (s *senders) past(req chat.Request, now time.Time) guard.Past {
 	past := guard.Past{Turns: s.earlier(req, now)}
 	if req.Caller != "" {
-		if record, ok := s.strikes.GetIfPresent(s.key(req.Caller, "")); ok {
+		if record, ok := s.strikes.Get(s.key(req.Caller, "")); ok {
 			past.Suspicion = min(max(record.at(now)-1, 0)*suspicionPerStrike, maxSuspicion)
 		}
 	}
@@ -165,21 +160,21 @@ func (e *Engine) noteSender(req chat.Request, decision chat.Decision) {
 }
 
 func (s *senders) addTurn(key senderKey, added rememberedTurn) {
-	s.sessions.Compute(key, func(turns session, _ bool) (session, otter.ComputeOp) {
+	s.sessions.Update(key, func(turns session, _ bool) session {
 		turns = slices.DeleteFunc(slices.Clone(turns), func(turn rememberedTurn) bool {
 			return added.time.Sub(turn.time) >= sessionLife || turn.text == added.text
 		})
 		// Another server's turn can come late.
 		turns = append(turns[max(len(turns)-maxSessionTurns+1, 0):], added)
 		slices.SortStableFunc(turns, func(a, b rememberedTurn) int { return a.time.Compare(b.time) })
-		return turns, otter.WriteOp
+		return turns
 	})
 }
 
 func (s *senders) strike(caller senderKey, at time.Time) {
-	s.strikes.Compute(caller, func(record strikes, _ bool) (strikes, otter.ComputeOp) {
+	s.strikes.Update(caller, func(record strikes, _ bool) strikes {
 		latest := slices.MaxFunc([]time.Time{at, record.time}, time.Time.Compare)
-		return strikes{record.at(latest) + strikes{1, at}.at(latest), latest}, otter.WriteOp
+		return strikes{record.at(latest) + strikes{1, at}.at(latest), latest}
 	})
 }
 

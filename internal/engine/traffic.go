@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/thymus/thymus/internal/board"
+	"github.com/thymus/thymus/internal/cache"
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/evolve"
 	"github.com/thymus/thymus/internal/rule"
@@ -36,7 +35,7 @@ const (
 // traffic is what the engine remembers of requests.
 type traffic struct {
 	recent  recent
-	callers *otter.Cache[senderKey, board.Acquaintance]
+	callers *cache.Cache[senderKey, board.Acquaintance]
 
 	mu sync.Mutex
 	// seen counts the requests that the sample stands for, as of seenAt.
@@ -61,7 +60,7 @@ type traffic struct {
 }
 
 func newTraffic() *traffic {
-	return &traffic{callers: otter.Must(&otter.Options[senderKey, board.Acquaintance]{MaximumSize: maxCallers})}
+	return &traffic{callers: cache.New[senderKey, board.Acquaintance](maxCallers)}
 }
 
 // observe keeps a request for feedback, and may pick it for the baseline.
@@ -103,19 +102,18 @@ func (e *Engine) sight(caller senderKey, now time.Time) {
 
 // meet merges what is known of a caller with other knowledge, and adds new requests.
 func (t *traffic) meet(caller senderKey, other board.Acquaintance, requests int) board.Acquaintance {
-	known, _ := t.callers.Compute(caller, func(a board.Acquaintance, found bool) (board.Acquaintance, otter.ComputeOp) {
+	return t.callers.Update(caller, func(a board.Acquaintance, found bool) board.Acquaintance {
 		if !found || other.First.Before(a.First) {
 			a.First = other.First
 		}
 		a.Requests = max(a.Requests, other.Requests) + requests
-		return a, otter.WriteOp
+		return a
 	})
-	return known
 }
 
 // isEstablished reports whether an exchange's caller had been seen for a while.
 func (e *Engine) isEstablished(x *exchange) bool {
-	known, _ := e.traffic.callers.GetIfPresent(e.senders.key(x.Caller, ""))
+	known, _ := e.traffic.callers.Get(e.senders.key(x.Caller, ""))
 	return known.Requests >= establishedRequests && x.time.Sub(known.First) >= e.cfg.EstablishedAfter
 }
 

@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/singleflight"
+
+	"github.com/thymus/thymus/internal/cache"
 )
 
 const (
@@ -17,35 +18,31 @@ const (
 	cacheLife = 15 * time.Minute
 )
 
-// cache keeps valid answers by the hash of their request.
-type cache struct {
-	replies *otter.Cache[string, Reply]
+// answers keeps valid answers by the hash of their request.
+type answers struct {
+	replies *cache.Cache[string, Reply]
 	flights singleflight.Group
 }
 
-func newCache() *cache {
-	return &cache{replies: otter.Must(&otter.Options[string, Reply]{
-		MaximumWeight:    maxCacheBytes,
-		ExpiryCalculator: otter.ExpiryWriting[string, Reply](cacheLife),
-		Weigher: func(_ string, reply Reply) uint32 {
-			const overhead = 200
-			return uint32(overhead + len(reply.Text) + len(reply.Model))
-		},
+func newAnswers() *answers {
+	return &answers{replies: cache.Expiring(maxCacheBytes, cacheLife, func(_ string, reply Reply) int {
+		const overhead = 200
+		return overhead + len(reply.Text) + len(reply.Model)
 	})}
 }
 
-func (c *cache) close() { c.replies.StopAllGoroutines() }
+func (c *answers) close() { c.replies.Close() }
 
 // get returns the cached answer, or that of an equal call in flight, or else load's.
-func (c *cache) get(ctx context.Context, req Request, load func(context.Context, Request) (Reply, error)) (Reply, error) {
+func (c *answers) get(ctx context.Context, req Request, load func(context.Context, Request) (Reply, error)) (Reply, error) {
 	key := keyOf(req)
 	for ctx.Err() == nil {
-		if reply, ok := c.replies.GetIfPresent(key); ok {
+		if reply, ok := c.replies.Get(key); ok {
 			return reply, nil
 		}
 		// Purposes do not share a flight: they queue apart and have different budgets.
 		flight := c.flights.DoChan(key+string(req.Purpose), func() (any, error) {
-			if reply, ok := c.replies.GetIfPresent(key); ok {
+			if reply, ok := c.replies.Get(key); ok {
 				return reply, nil
 			}
 			reply, err := load(ctx, req)

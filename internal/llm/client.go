@@ -90,7 +90,7 @@ type Client struct {
 	base    *url.URL
 	http    *http.Client
 	slots   *slots
-	answers *cache
+	answers *answers
 
 	mu     sync.Mutex
 	models map[string]*model
@@ -127,7 +127,7 @@ func New(cfg Config) (*Client, error) {
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 		slots:   newSlots(cfg.Concurrency),
-		answers: newCache(),
+		answers: newAnswers(),
 		models:  map[string]*model{},
 	}, nil
 }
@@ -148,7 +148,7 @@ func (c *Client) Ask(ctx context.Context, req Request) (Reply, error) {
 }
 
 // Forget empties the cache.
-func (c *Client) Forget() { c.answers.replies.InvalidateAll() }
+func (c *Client) Forget() { c.answers.replies.Clear() }
 
 // Chat returns what a user of the model would read, which may be a refusal, empty, or
 // stopped by the token limit. It is never cached. Input that the server cut is an error.
