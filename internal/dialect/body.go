@@ -3,6 +3,7 @@ package dialect
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -16,6 +17,23 @@ import (
 
 // DefaultMaxBody is the default limit on a request body, before and after decompression.
 const DefaultMaxBody = 32 << 20
+
+// Metered is a request body whose server limits the bytes that all requests hold. Its Read
+// and Charge fail with an *Error when there is no room.
+type Metered interface {
+	// Charge counts bytes that were made of the body.
+	Charge(n int) error
+}
+
+type chargedReader struct {
+	io.Reader
+	meter Metered
+}
+
+func (c chargedReader) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	return n, cmp.Or(c.meter.Charge(n), err)
+}
 
 // ReadBody returns the body of r as it was sent and as it is once its Content-Encoding is
 // undone. Neither may exceed limit bytes. Errors are of type *Error.
@@ -31,15 +49,22 @@ func ReadBody(r *http.Request, limit int64) (raw, decoded []byte, err error) {
 	decompressor, err := Decompress(coding, bytes.NewReader(raw))
 	if err == nil {
 		defer decompressor.Close()
-		decoded, err = readAll(decompressor, 0, limit)
+		var plain io.Reader = decompressor
+		if meter, ok := r.Body.(Metered); ok {
+			plain = chargedReader{plain, meter}
+		}
+		decoded, err = readAll(plain, 0, limit)
 	}
-	switch {
-	case errors.Is(err, errOverLimit):
-		return nil, nil, tooLarge(limit)
-	case err != nil:
-		return nil, nil, Errorf(http.StatusBadRequest, "invalid_encoding", "the body is not valid %s data", coding)
+	if err != nil {
+		return nil, nil, orElse(err, Errorf(http.StatusBadRequest, "invalid_encoding", "the body is not valid %s data", coding))
 	}
 	return raw, decoded, nil
+}
+
+// orElse returns err if a client may see it, and otherwise its stand-in.
+func orElse(err error, standIn *Error) *Error {
+	public, _ := errors.AsType[*Error](err)
+	return cmp.Or(public, standIn)
 }
 
 // ReadAll reads a request body of at most limit bytes without decoding it. Its declared
@@ -49,20 +74,15 @@ func ReadAll(body io.Reader, size, limit int64) ([]byte, error) {
 		return nil, nil
 	}
 	data, err := readAll(body, size, limit)
-	switch {
-	case errors.Is(err, errOverLimit):
-		return nil, tooLarge(limit)
-	case err != nil:
-		return nil, Errorf(http.StatusBadRequest, "incomplete_body", "the request body ended early or could not be read")
+	if err != nil {
+		return nil, orElse(err, Errorf(http.StatusBadRequest, "incomplete_body", "the request body ended early or could not be read"))
 	}
 	return data, nil
 }
 
-var errOverLimit = errors.New("over the limit")
-
 func readAll(r io.Reader, size, limit int64) ([]byte, error) {
 	if size > limit {
-		return nil, errOverLimit
+		return nil, tooLarge(limit)
 	}
 	// A declared size is only a claim, so it reserves little memory until the bytes come.
 	const firstReserved, growth = 256 << 10, 16
@@ -72,7 +92,7 @@ func readAll(r io.Reader, size, limit int64) ([]byte, error) {
 		data = data[:len(data)+n]
 		switch have := int64(len(data)); {
 		case have > limit:
-			return nil, errOverLimit
+			return nil, tooLarge(limit)
 		case errors.Is(err, io.EOF):
 			return data, nil
 		case err != nil:

@@ -34,6 +34,7 @@ var staysAfterErasure = []string{
 	"requests that came without this caller id",
 	"the id's keyed hash, for a day, so that every server hears of the erasure",
 	"with Redis, a count of requests under another keyed hash, for a week",
+	"for up to 15 minutes, in servers' memory: turns that a chain of responses or an awaited reply needs",
 	"logs and backups, and in PostgreSQL the deleted bytes until their space is reused",
 }
 

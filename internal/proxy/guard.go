@@ -89,9 +89,6 @@ func (x *exchange) announce() {
 	if uninspected := x.request.Uninspected; len(uninspected) > 0 {
 		header.Set(dialect.HeaderUninspected, summarise(uninspected))
 	}
-	if d := x.decision; d.Action != chat.Allow {
-		x.Log.Info("request matched", "decision", d.ID, "action", d.Action, "rules", d.Rules, "enforced", !x.Observe)
-	}
 }
 
 // summarise joins as many items as fit in a header that any gateway accepts.
@@ -108,11 +105,11 @@ func summarise(items []string) string {
 
 // leaked records that the reply holds a secret.
 func (x *exchange) leaked() {
-	x.Log.Warn("withheld a secret from a reply", "decision", x.decision.ID, "path", x.route.path)
+	x.Log.WarnContext(x.r.Context(), "withheld a secret from a reply", "decision", x.decision.ID, "path", x.route.path)
 	if x.route.kind != guarded {
 		return
 	}
 	if err := x.engine.ReportLeak(context.WithoutCancel(x.r.Context()), x.request, x.decision.ID); err != nil {
-		x.Log.Error("cannot store the incident", "decision", x.decision.ID, "error", err)
+		x.Log.ErrorContext(x.r.Context(), "cannot store the incident", "decision", x.decision.ID, "error", err)
 	}
 }

@@ -50,7 +50,7 @@ func (x *exchange) hold(client *replyWriter, body io.Reader, stream bool) error 
 		return err
 	}
 	if held.objection != "" {
-		x.Log.Info("refused a held reply", "decision", x.decision.ID, "why", held.objection)
+		x.Log.InfoContext(x.r.Context(), "refused a held reply", "decision", x.decision.ID, "why", held.objection)
 		client.started = true // The upstream's headers describe another body.
 		x.refuse()
 		return nil

@@ -177,10 +177,10 @@ func (x *exchange) fail(err error) {
 	}
 	public, ok := errors.AsType[*dialect.Error](err)
 	if !ok {
-		x.Log.Error("cannot serve a request", "decision", x.decision.ID, "error", err)
+		x.Log.ErrorContext(x.r.Context(), "cannot serve a request", "decision", x.decision.ID, "error", err)
 		public = dialect.Errorf(http.StatusInternalServerError, "internal_error", "internal error; the server's log has the cause")
 	}
-	if public.Status == http.StatusInternalServerError || public.Status == http.StatusServiceUnavailable {
+	if lasts := x.w.Header().Get("Retry-After") == ""; public.Status == http.StatusInternalServerError || public.Status == http.StatusServiceUnavailable && lasts {
 		x.w.Header().Set("X-Should-Retry", "false")
 	}
 	x.route.api.WriteError(x.w, public)

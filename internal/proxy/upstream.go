@@ -101,7 +101,7 @@ func (x *exchange) upstreamFailed(ctx context.Context, cause error) error {
 		if x.UpstreamKey != "" {
 			logged = strings.ReplaceAll(logged, x.UpstreamKey, redact.Withheld)
 		}
-		x.Log.Warn("the upstream call failed", "decision", x.decision.ID, "path", x.route.path, "error", logged)
+		x.Log.WarnContext(x.r.Context(), "the upstream call failed", "decision", x.decision.ID, "path", x.route.path, "error", logged)
 	}
 	if public, ok := errors.AsType[*dialect.Error](cause); ok {
 		return public
