@@ -36,6 +36,8 @@ type commands struct {
 	Console  consoleCommand  `cmd:"" help:"Print a link that signs a browser in to the console."`
 	Token    tokenCommand    `cmd:"" help:"Add, list and revoke the admin API's tokens."`
 	Pack     packCommand     `cmd:"" help:"Share rules between installations, as signed packs."`
+	Backup   backupCommand   `cmd:"" help:"Write a snapshot of the whole database, while servers run."`
+	Restore  restoreCommand  `cmd:"" help:"Load a backup into an empty database, SQLite or PostgreSQL."`
 	Eval     evalCommand     `cmd:"" help:"Measure misses and false alarms on labelled prompts. Never changes your policy."`
 	Demo     demoCommand     `cmd:"" help:"Watch Thymus miss an attack, learn it and stop its relatives, offline."`
 	Doctor   doctorCommand   `cmd:"" help:"Check the settings, the database, the upstream and the agents' models. Exits 1 on a problem."`

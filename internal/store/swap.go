@@ -35,6 +35,9 @@ func (s *Store) CommitSwapping(ctx context.Context, r rule.Revision, note, name 
 		if swapped, err := swap(ctx, tx, name, old, value); !swapped {
 			return cmp.Or(err, ErrConflict)
 		}
-		return insertChanges(ctx, tx, r)
+		if err := insertChanges(ctx, tx, r); err != nil {
+			return err
+		}
+		return s.notifier.announce(ctx, tx)
 	}))
 }
