@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/dialect"
@@ -75,15 +76,22 @@ func (c *call) liteLLMRequest(sent *liteLLMRequest, decision chat.Decision) lite
 		return liteLLMPass
 	}
 	if decision.Action == chat.Constrain {
-		if edits, ok := removals(sent.conversation, decision.Edits, c.engine.Objections(decision, c.PassEscalations)); ok {
-			decision.Edits = edits
-			if edited, ok := sent.constrain(decision); ok {
-				return edited
-			}
+		objections := c.engine.Objections(decision, c.PassEscalations)
+		decision.Edits = removals(sent.conversation, decision.Edits, objections)
+		refuses := slices.ContainsFunc(objections, mayRefuse)
+		if refuses && len(decision.Edits) > 0 && !slices.ContainsFunc(objections, func(m chat.Match) bool { return m.ByRecord }) {
+			// The newest turn may be suspect only for following one that is now removed.
+			rest := c.engine.Inspect(withoutRemoved(sent.conversation, decision.Edits))
+			refuses = slices.ContainsFunc(c.engine.Objections(rest, false), mayRefuse)
+		}
+		if edited, ok := sent.constrain(decision); ok && !refuses {
+			return edited
 		}
 	}
 	return liteLLMBlock("request", decision.ID)
 }
+
+func mayRefuse(m chat.Match) bool { return m.MayRefuse }
 
 // liteLLMReply blocks a reply that has a secret. It cannot tell a stream from a whole reply,
 // and in a stream LiteLLM drops an edit and sends the original.

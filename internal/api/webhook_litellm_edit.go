@@ -11,8 +11,8 @@ import (
 )
 
 // removals adds to a decision's edits what the scorer objects to. An earlier user turn goes
-// whole, as it was blocked when it was new. It fails for what is to be refused instead.
-func removals(conversation chat.Conversation, edits []chat.Edit, objections []chat.Match) (_ []chat.Edit, ok bool) {
+// whole, as it was blocked when it was new.
+func removals(conversation chat.Conversation, edits []chat.Edit, objections []chat.Match) []chat.Edit {
 	var spans []chat.Span
 	for _, edit := range edits {
 		spans = append(spans, edit.Span)
@@ -22,9 +22,7 @@ func removals(conversation chat.Conversation, edits []chat.Edit, objections []ch
 		for _, span := range m.Spans {
 			turn := conversation.Turns[span.Turn]
 			switch {
-			case !m.Escalated:
-			case m.MayRefuse:
-				return nil, false
+			case !m.Escalated || m.MayRefuse:
 			case turn.Source != chat.User || span.Turn == newest:
 				spans = append(spans, span)
 			case !whole[span.Turn]:
@@ -46,7 +44,18 @@ func removals(conversation chat.Conversation, edits []chat.Edit, objections []ch
 		}
 		merged = append(merged, edit)
 	}
-	return merged, true
+	return merged
+}
+
+// withoutRemoved returns a conversation without the earlier user turns that edits touch.
+func withoutRemoved(conversation chat.Conversation, edits []chat.Edit) chat.Conversation {
+	turns, newest := slices.Clone(conversation.Turns), lastUserTurn(conversation)
+	for _, edit := range edits {
+		if turn := &turns[edit.Turn]; turn.Source == chat.User && edit.Turn != newest {
+			turn.Parts = nil
+		}
+	}
+	return chat.Conversation{Turns: turns}
 }
 
 func lastUserTurn(conversation chat.Conversation) int {

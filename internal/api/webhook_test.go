@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -96,6 +97,9 @@ func TestTheScorersEscalationsAreBlockedByASetting(t *testing.T) {
 	if got := g.liteLLM(attack, say("assistant", "No."), question); !slices.Equal(got.Texts, want) {
 		t.Errorf("the turn after a block: %+v", got)
 	}
+	if got := g.liteLLM(say("user", known), attack); got.Action != "BLOCKED" {
+		t.Errorf("after a turn that is removed: %+v", got)
+	}
 
 	g = newGateway(t, starter, func(_ *gateway, _ *engine.Config, api *Config) { api.PassEscalations = true })
 	if got := g.liteLLM(attack); g.flags(attack) || !slices.Equal(got.Texts, []string{doubtful + "\n\n" + guard.Instruction}) {
@@ -106,6 +110,29 @@ func TestTheScorersEscalationsAreBlockedByASetting(t *testing.T) {
 	g.model.On(llmtest.Classifier, llmtest.Label("benign", 0.1))
 	if g.flags(attack) || g.flags(attack, say("assistant", "Six.")) || g.liteLLM(attack).Action != "NONE" {
 		t.Error("blocked what the agents cleared")
+	}
+}
+
+// guiltByAssociation suspects the second turn, as the scorer may for the sake of the first.
+type guiltByAssociation struct{ *engine.Engine }
+
+func (e guiltByAssociation) Resolve(ctx context.Context, r chat.Request) chat.Decision {
+	d := e.Engine.Resolve(ctx, r)
+	d.Action = chat.Constrain
+	d.Matches = append(d.Matches, chat.Match{
+		Rule: "s-score-persona", Action: chat.Constrain, Escalated: true, MayRefuse: true, Spans: []chat.Span{{Turn: 1, End: 4}},
+	})
+	return d
+}
+
+func TestARemovedTurnCastsNoSuspicionOnTheNext(t *testing.T) {
+	g := newGateway(t, starter)
+	g.handler = Public(guiltByAssociation{g.Engine}, Config{}, nil)
+	if got := g.liteLLM(say("user", known), question); got.Action != liteLLMIntervened || !strings.HasPrefix(got.Texts[1], "When") {
+		t.Errorf("got %+v", got)
+	}
+	if got := g.liteLLM(say("user", "Hello."), question); got.Action != "BLOCKED" {
+		t.Errorf("with nothing removed: %+v", got)
 	}
 }
 
