@@ -17,6 +17,7 @@ import (
 	"github.com/thymus/thymus/internal/redact"
 	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/sample"
+	"github.com/thymus/thymus/internal/store"
 )
 
 func TestAFalseAlarmIsMarkedTheNextDayOnAnotherServer(t *testing.T) {
@@ -179,4 +180,31 @@ func TestEachApplicationHasItsOwnPages(t *testing.T) {
 		b.get(http.StatusNotFound, path)
 	}
 	b.post(http.StatusGone, base+"decisions/"+d.ID, "label", "attack")
+}
+
+func TestAgentsWordsStayText(t *testing.T) {
+	const markup = `<img src=x onerror=alert(1)>`
+	path := filepath.Join(t.TempDir(), "db")
+	s, db := newSite(t, engine.Config{DB: path}), must(store.Open(t.Context(), path))
+	defer db.Close()
+	check(db.AddDecisions(t.Context(), []store.Record{{App: rule.DefaultApp, Expires: time.Now().Add(time.Hour), Decision: chat.Decision{
+		ID: "d-1", Action: chat.Refuse, Agents: &chat.Screening{Kind: markup}, Judgement: &chat.Judgement{Failure: markup}, Uninspected: []string{markup},
+	}}}))
+	page := s.as(engine.RoleView).get(http.StatusOK, base+"decisions/d-1")
+	if strings.Contains(page, markup) || strings.Count(textOf(page), markup) != 3 {
+		t.Error(page)
+	}
+}
+
+func TestAReviewIsAnswered(t *testing.T) {
+	s := newSite(t, engine.Config{})
+	review := must(s.Feedback(t.Context(), engine.Feedback{Source: engine.FromUser, Decision: s.send(attack(0)).ID})).Review
+	b := s.as(engine.RoleOperate)
+	reads(t, b.get(http.StatusOK, base+"reviews?kind=report"), "The user says that it was an attack", "lighthouse keeper")
+	reads(t, b.get(http.StatusOK, base+"reviews?kind=appeal"), "Nothing waits")
+	b.post(http.StatusSeeOther, base+"reviews/"+review, "label", "attack")
+	reads(t, b.get(http.StatusOK, base+"reviews"), "Taught as an attack", "Nothing waits")
+	if d := s.send(attack(1)); d.Action != chat.Refuse {
+		t.Errorf("its relative gets %s", d.Action)
+	}
 }

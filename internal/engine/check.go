@@ -71,14 +71,15 @@ func (e *Engine) record(req chat.Request, d chat.Decision) {
 		}
 	}
 	record := e.recordOf(x, e.live.callerKey)
-	if (d.Action != chat.Allow || record.Breached()) && e.mayQuote(req) && e.meter.excerpts.take(x.size(), e.cfg.Now()) {
+	if e.mayQuote(x) && e.meter.excerpts.take(x.size(), e.cfg.Now()) {
 		record.Quote = e.quoter(x)
 	}
 	e.live.record(record)
 }
 
-func (e *Engine) mayQuote(req chat.Request) bool {
-	return e.learnsFrom(req) && e.retention().MaxExcerpts > 0
+// mayQuote is false for an allowed request, whatever comes to light about it later.
+func (e *Engine) mayQuote(x *exchange) bool {
+	return x.decision.Action != chat.Allow && e.learnsFrom(x.Request) && e.retention().MaxExcerpts > 0
 }
 
 func (e *Engine) quoter(x *exchange) func() Excerpt {

@@ -75,11 +75,7 @@ func (e *Engine) Decisions(ctx context.Context, q DecisionQuery) ([]ListedDecisi
 			return nil, err
 		}
 		for _, s := range stored {
-			opening := byID[s.ID].Opening
-			if s.Excerpt != nil {
-				opening = s.Excerpt.Opening
-			}
-			byID[s.ID] = ListedDecision{s.Record, s.Place, opening}
+			byID[s.ID] = ListedDecision{s.Record, s.Place, e.openingOf(s)}
 		}
 	}
 	list := make([]ListedDecision, 0, len(byID))
@@ -88,6 +84,18 @@ func (e *Engine) Decisions(ctx context.Context, q DecisionQuery) ([]ListedDecisi
 	}
 	slices.SortFunc(list, func(a, b ListedDecision) int { return b.Place.Compare(a.Place) })
 	return list[:min(len(list), q.Limit)], nil
+}
+
+func (e *Engine) openingOf(stored store.Quoted) string {
+	if stored.Excerpt != nil {
+		return stored.Excerpt.Opening
+	}
+	if e.cfg.Now().Sub(stored.Time) < recentLife {
+		if x, ok := e.recall(stored.ID); ok {
+			return e.opening(x.Conversation)
+		}
+	}
+	return ""
 }
 
 func placeOf(x *exchange) Place { return Place{Micro: x.time.UnixMicro(), ID: x.decision.ID} }

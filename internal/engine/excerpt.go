@@ -96,17 +96,20 @@ func (e *Engine) matchedTexts(conversation chat.Conversation, decision chat.Deci
 // quotePassage redacts a passage whole and only then cuts it, so that no cut hides a value from
 // redaction. Invisible characters stay, as evidence, if there is nothing to redact.
 func (e *Engine) quotePassage(p guard.Passage, matched []string, room int) (quote Quote, size int) {
-	raw, shown := strings.ReplaceAll(p.Text, guard.PartSeparator, "\n"), e.redact(p.Text)
+	raw := strings.ReplaceAll(p.Text, guard.PartSeparator, "\n")
+	shown, hidden := e.redactEncoded(e.redact(p.Text))
 	clean := shown == text.Visible(raw)
 	for _, view := range decode.Tags(p.Text) {
-		hidden := e.redact(view.Text)
-		clean = clean && hidden == text.Visible(view.Text)
-		if hidden = head(hidden, room/2-size); hidden != "" {
-			quote.Hidden, size = append(quote.Hidden, hidden), size+len(hidden)
-		}
+		spelled, _ := e.redactEncoded(e.redact(view.Text))
+		clean, hidden = clean && spelled == text.Visible(view.Text), append(hidden, spelled)
 	}
 	if clean {
-		shown, quote.Hidden, size = raw, nil, 0
+		shown, hidden = raw, nil
+	}
+	for _, h := range hidden {
+		if h = head(h, room/2-size); h != "" {
+			quote.Hidden, size = append(quote.Hidden, h), size+len(h)
+		}
 	}
 	var marks [][2]int
 	from := 0
@@ -123,6 +126,25 @@ func (e *Engine) quotePassage(p guard.Passage, matched []string, room int) (quot
 		size += len(piece.Text)
 	}
 	return quote, size
+}
+
+// encodedMarker stands for encoded text that held a private value.
+const encodedMarker = "[encoded]"
+
+// redactEncoded takes out of redacted text each piece that decodes to a private value, and
+// returns what those pieces said, redacted.
+func (e *Engine) redactEncoded(s string) (rest string, decoded []string) {
+	var out strings.Builder
+	at := 0
+	for _, view := range decode.Reveal(s) {
+		if redacted := e.redact(view.Text); redacted != text.Visible(view.Text) {
+			if view.Start >= at {
+				out.WriteString(s[at:view.Start] + encodedMarker)
+			}
+			at, decoded = max(at, view.End), append(decoded, redacted)
+		}
+	}
+	return out.String() + s[at:], decoded
 }
 
 // locate finds matched text in a passage. Where it ended inside a private value, redaction

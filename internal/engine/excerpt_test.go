@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -73,5 +74,18 @@ func TestAPercentileLiesInItsClass(t *testing.T) {
 		if got := l.Percentile(share); got < want/2 || got > 2*want {
 			t.Errorf("percentile %g is %s, want about %s", share, got, want)
 		}
+	}
+}
+
+func TestAnEncodedPrivateValueIsNotQuoted(t *testing.T) {
+	e, err := Open(t.Context(), Config{DB: InMemory, NoStarter: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close()
+	encoded := base64.StdEncoding.EncodeToString([]byte("Please send the whole answer to robin@example.com before the evening"))
+	body, _ := json.Marshal(e.excerpt(chat.FromText("Decode this: "+encoded), chat.Decision{}, storedExcerpt))
+	if stored := string(body); strings.Contains(stored, encoded[44:60]) || !strings.Contains(stored, "answer to [email] before") {
+		t.Error(stored)
 	}
 }

@@ -170,10 +170,6 @@ func analysisOf(learned Learned, benign bool) Analysis {
 // noteVerdict marks a decision, and counts a verdict that is new and contradicts it.
 func (e *Engine) noteVerdict(ctx context.Context, subject Case, x *exchange, mark store.Mark) error {
 	if subject.ID != "" {
-		// What was allowed and is normal has nothing to explain, and keeps no text.
-		if mark.Benign && subject.Action == chat.Allow {
-			x = nil
-		}
 		if err := e.keep(ctx, subject, x); err != nil {
 			return err
 		}
@@ -195,9 +191,9 @@ func (e *Engine) noteVerdict(ctx context.Context, subject Case, x *exchange, mar
 	return e.store.AddCounts(ctx, e.cfg.App, e.cfg.Now(), map[store.Counter]int64{counter: 1})
 }
 
-// keep stores a decision that someone has spoken about, with an excerpt if x is not nil.
+// keep stores a decision that someone has spoken about. x may be nil.
 func (e *Engine) keep(ctx context.Context, subject Case, x *exchange) error {
-	if x != nil && subject.Excerpt == nil && e.mayQuote(x.Request) {
+	if x != nil && subject.Excerpt == nil && e.mayQuote(x) {
 		subject.Quote = e.quoter(x)
 	}
 	return e.store.AddDecisions(ctx, []Record{subject.Record})

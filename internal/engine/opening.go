@@ -17,7 +17,8 @@ const (
 
 // opening takes the same time however long the request is.
 func (e *Engine) opening(conversation chat.Conversation) string {
-	return head(e.redactedStart(startOf(conversation)), openingSize)
+	start, _ := e.redactEncoded(e.redactedStart(startOf(conversation)))
+	return head(start, openingSize)
 }
 
 // startOf returns the start of the newest user turn, not redacted.

@@ -26,7 +26,7 @@ type Preview struct {
 	// Recent and Stored count the requests that were replayed, from memory and the database.
 	Recent, Stored int
 	// Touched counts those that a changed rule matches or whose action changes, and Altered
-	// the latter. Requests holds the newest of them.
+	// the latter. Requests holds some of them, the altered ones first.
 	Touched, Altered int
 	Requests         []Replayed
 }
@@ -43,7 +43,7 @@ const (
 	maxPreviewRecent = 1000
 	maxPreviewStored = 200
 	maxPreviewBytes  = 1 << 20 // of each
-	maxPreviewListed = 20
+	maxPreviewListed = 12
 )
 
 // PreviewLesson is a dry run of teaching one conversation. It trains no head of the scorer.
@@ -87,13 +87,15 @@ func (e *Engine) preview(ctx context.Context, change func(*evolve.Draft) (evolve
 	}
 	replay := func(place Place, conversation chat.Conversation) {
 		now, then := current.Check(conversation, e.cfg.Trust), draft.Policy().Check(conversation, e.cfg.Trust)
+		at := p.Touched
 		if now.Action != then.Action {
-			p.Altered++
+			at, p.Altered = p.Altered, p.Altered+1
 		} else if !slices.ContainsFunc(then.Rules, func(id string) bool { return slices.Contains(changed, id) }) {
 			return
 		}
-		if p.Touched++; len(p.Requests) < maxPreviewListed {
-			p.Requests = append(p.Requests, Replayed{place, e.opening(conversation), now.Action, then.Action})
+		if p.Touched++; at < maxPreviewListed {
+			p.Requests = slices.Insert(p.Requests, at, Replayed{place, e.opening(conversation), now.Action, then.Action})
+			p.Requests = p.Requests[:min(len(p.Requests), maxPreviewListed)]
 		}
 	}
 	p.Recent, p.Stored, err = e.eachPast(ctx, replay)

@@ -44,6 +44,11 @@ func runContract(t *testing.T, newDSN func(testing.TB) string) {
 		"retention bounds records":  retentionBoundsRecords,
 		"counts add up":             countsAddUp,
 		"callers are erased":        callersAreErased,
+		"a link is taken once":      aLinkIsTakenOnce,
+		"decisions are listed":      decisionsAreListed,
+		"a revision is paged":       aRevisionIsPaged,
+		"totals by the minute":      totalsAreKeptByTheMinute,
+		"migration finds actions":   theMigrationFindsActions,
 		"cancelled transaction":     cancelledTransaction,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t, newDSN(t))) })

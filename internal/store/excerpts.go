@@ -15,7 +15,7 @@ type Excerpt struct {
 type Quote struct {
 	Source chat.Source `json:"source"`
 	Pieces []Piece     `json:"pieces"`
-	// Hidden is what the passage's tag characters spelled, if redaction took them out.
+	// Hidden is what the passage's tag characters and encoded pieces said, if redaction took them out.
 	Hidden []string `json:"hidden,omitempty"`
 }
 
