@@ -50,22 +50,28 @@ func (f *finder) byteLists() {
 		if separatorClass.Skip(f.s, start) > end-minList {
 			continue
 		}
-		widest, hasDigits := widestNumber(f.s[start:end]), strings.ContainsAny(f.s[start:end], digits)
+		run := f.s[start:end]
+		widths, hasDigits := countWidths(run), digitClass.Count(run) >= minText
 		for i := range notations {
-			if n := &notations[i]; widest >= n.minWidth && (hasDigits || n.base > 10) {
+			if n := &notations[i]; widths[n.minWidth] >= minText && (hasDigits || n.base > 10) {
 				f.readList(n, start, end)
 			}
 		}
 	}
 }
 
-func widestNumber(s string) (widest int) {
+// countWidths returns, for each width from 1 to 8, how many numbers are at least that wide.
+func countWidths(s string) (counts [9]int) {
 	width := 0
 	for i := range len(s) {
-		width = (width + 1) * count(numberClass[s[i]])
-		widest = max(widest, width)
+		if !numberClass[s[i]] {
+			width = 0
+		} else if width < len(counts)-1 {
+			width++
+			counts[width]++
+		}
 	}
-	return widest
+	return counts
 }
 
 // readList adds each stretch of s[at:limit] that is a list in the notation.

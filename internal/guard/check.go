@@ -66,7 +66,7 @@ func (s *Snapshot) check(memory *memory, past Past, conversation chat.Conversati
 	v.weighSignals(s)
 	timing.Signals = lap()
 	v.weighScores(s, past.Suspicion)
-	r.keepNotes(memory)
+	r.keepNotes()
 	timing.Scorer = lap()
 	decision := v.decision(s.Revision)
 	decision.Timing = timing

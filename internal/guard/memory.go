@@ -63,8 +63,8 @@ type memory struct {
 	size, limit int
 }
 
-// shared serves every snapshot, so that the process as a whole keeps at most 8 MB: some
-// 15,000 passages.
+// shared serves every snapshot, so that the process as a whole keeps at most 8 MB: the
+// last 8,000 to 16,000 passages.
 var shared = &memory{limit: 4 << 20}
 
 // recall returns the notes on a text, or nil. They must not be changed.

@@ -16,10 +16,13 @@ import (
 // turns reads on over the replies between them.
 type reading struct {
 	conversation chat.Conversation
-	passages     []Passage
-	stream       text.Stream
-	segments     []segment // by number in stream
-	// trails points into the segments' notes. It is empty if those will not be kept.
+	snapshot     *Snapshot
+	// memory is nil if no notes are used or kept.
+	memory   *memory
+	passages []Passage
+	stream   text.Stream
+	segments []segment // by number in stream
+	// trails points into the segments' notes. It is empty without a memory.
 	trails []*match.Trails
 	// refused holds the earlier turns that the agents refused. They are removed unread.
 	refused []Passage
@@ -52,48 +55,57 @@ const maxPooled = 1 << 20
 
 func (s *Snapshot) read(memory *memory, conversation chat.Conversation, trust Trust, past Past) *reading {
 	r := readings.Get().(*reading)
-	r.conversation = conversation
+	r.conversation, r.snapshot, r.memory = conversation, s, memory
 	for i, turn := range past.Turns {
 		r.passages = append(r.passages, Passage{Text: turn, Source: chat.User, Turn: i - len(past.Turns)})
 	}
 	r.passages = trust.appendPassages(r.passages, conversation)
-	add := func(text string, next segment) {
-		r.stream.Add(text)
-		if memory != nil {
-			next.key = s.keyOf(text)
-			if known := memory.recall(next.key); known != nil {
-				next.notes, next.noted = *known, true
-			}
-		}
-		r.segments = append(r.segments, next)
-	}
 	for _, passage := range r.inOrder() {
 		remembered := passage.Turn < 0
 		if !remembered && past.Refused != nil && passage.place() == history && past.Refused(passage.Text) {
 			r.refused = append(r.refused, *passage)
 		} else {
-			add(passage.Text, segment{Passage: passage, remembered: remembered})
+			r.add(passage.Text, segment{Passage: passage, remembered: remembered})
 		}
 	}
 	for i := range len(r.segments) {
-		if r.segments[i].plain {
-			continue
-		}
-		views := decode.Reveal(r.segments[i].Text)
-		for j := range views {
-			add(views[j].Text, segment{Passage: r.segments[i].Passage, remembered: r.segments[i].remembered, view: &views[j]})
-		}
-		if r.segments[i].views = views; len(views) == 0 {
-			r.segments[i].plain, r.segments[i].noted = true, false
-		}
+		r.reveal(i)
 	}
-	for i := 0; memory != nil && i < len(r.segments); i++ {
-		r.trails = append(r.trails, &r.segments[i].trails)
+	if memory != nil {
+		for i := range r.segments {
+			r.trails = append(r.trails, &r.segments[i].trails)
+		}
 	}
 	for _, span := range s.normal.PassagesAlong(&r.stream, r.trails) {
 		r.segments[span.Segment].normal = append(r.segments[span.Segment].normal, span)
 	}
 	return r
+}
+
+// add appends the segment of a text, with what is remembered of it.
+func (r *reading) add(text string, s segment) {
+	r.stream.Add(text)
+	if r.memory != nil {
+		s.key = r.snapshot.keyOf(text)
+		if known := r.memory.recall(s.key); known != nil {
+			s.notes, s.noted = *known, true
+		}
+	}
+	r.segments = append(r.segments, s)
+}
+
+// reveal adds what a segment hides. Views are text, so notes say only that there are none.
+func (r *reading) reveal(number int) {
+	s := &r.segments[number]
+	if s.plain {
+		return
+	}
+	if s.views = decode.Reveal(s.Text); len(s.views) == 0 {
+		s.plain, s.noted = true, false
+	}
+	for i := range s.views {
+		r.add(s.views[i].Text, segment{Passage: s.Passage, remembered: s.remembered, view: &s.views[i]})
+	}
 }
 
 // inOrder returns the passages by source, and those of one source as they came.
@@ -108,10 +120,10 @@ func (r *reading) inOrder() []*Passage {
 	return ordered
 }
 
-func (r *reading) keepNotes(memory *memory) {
-	for i := 0; memory != nil && i < len(r.segments); i++ {
-		if s := &r.segments[i]; !s.noted {
-			memory.keep(s.key, s.notes)
+func (r *reading) keepNotes() {
+	for i := range r.segments {
+		if s := &r.segments[i]; r.memory != nil && !s.noted {
+			r.memory.keep(s.key, s.notes)
 		}
 	}
 }

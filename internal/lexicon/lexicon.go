@@ -1,8 +1,8 @@
 // Package lexicon is the shipped picture of ordinary words and their order.
 //
-// Its tables hold hashes, not text, and the large ones are read where they are embedded, so they
-// cost nothing at start-up. tools/lexicon computes them. Words are English, with some
-// Portuguese.
+// Its tables hold hashes, not text, and the large ones are read where they are embedded,
+// so they cost nothing at start-up. tools/lexicon computes them. Words are English, with
+// some Portuguese.
 package lexicon
 
 import _ "embed"

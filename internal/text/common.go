@@ -5,9 +5,10 @@ import (
 	"unicode/utf8"
 )
 
-// scanCommon is a short cut to appendToken, for words of ASCII letters, numbers, ASCII symbols,
-// line breaks and Chinese characters. The window is the text from an offset on, of
-// which the first byte is already read. It fills tokens until it meets anything else, and returns their number and where it stopped.
+// scanCommon is a short cut to appendToken, for words of ASCII letters, numbers, ASCII
+// symbols, line breaks and Chinese characters. The window holds the text from an offset
+// on, of which the first byte is already read. It fills tokens until it meets anything
+// else, and returns their number and where it stopped.
 func scanCommon(tokens []Token, w *window, offset int32) (int, uint8) {
 	_ = w[0]
 	at := uint8(1)
