@@ -22,8 +22,8 @@ func scanCommon(tokens []Token, w *window, offset int32) (int, uint8) {
 		var word uint32
 		var shape Shape
 		end := start
-		switch chunk, kind := w.chunkAt(start), kinds[w[start]]; {
-		case kind == letterByte:
+		switch chunk := w.chunkAt(start); kinds[w[start]] {
+		case letterByte:
 			// A loop over the first eight letters would mispredict the end of nearly every word.
 			size := uint8(bits.TrailingZeros64(nonLetters(chunk)) / 8)
 			keep := firstBytes[size]
@@ -39,19 +39,19 @@ func scanCommon(tokens []Token, w *window, offset int32) (int, uint8) {
 			if capitals|uint64(later&hasUpper) != 0 {
 				shape = shapeOfCase(capitals, keep, later)
 			}
-		case kind == symbolByte:
+		case symbolByte:
 			for end++; w[end] == byte(chunk); {
 				end++
 			}
 			word, shape = uint32(byte(chunk))<<8, Shape(chunk)
-		case kind == digitByte:
+		case digitByte:
 			for end++; kinds[w[end]] >= letterByte; end++ {
 				if kinds[w[end]] != digitByte {
 					return n, at
 				}
 			}
 			word, shape = uint32(Number), Number
-		case kind == breakByte:
+		case breakByte:
 			for end++; w[end] <= ' '; {
 				end++
 			}
