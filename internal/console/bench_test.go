@@ -1,3 +1,5 @@
+//go:build unix
+
 package console_test
 
 import (
@@ -9,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -37,7 +40,23 @@ func prose(random *rand.Rand, words int) string {
 	return strings.Join(picked, " ")
 }
 
-func check(err error) { must(0, err) }
+// measure adds two figures that other work on the machine hardly moves: this process's CPU
+// time, and the quickest run.
+func measure(b *testing.B, request func()) {
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	before, quickest := used(), time.Hour
+	for b.Loop() {
+		start := time.Now()
+		request()
+		quickest = min(quickest, time.Since(start))
+	}
+	b.ReportMetric(1000*(used()-before).Seconds()/float64(b.N), "cpu-ms/op")
+	b.ReportMetric(1000*quickest.Seconds(), "quickest-ms")
+}
 
 // fill gives a database its rules, a month of counts, a full review queue and one decision.
 func fill(b *testing.B, dsn string, random *rand.Rand) {
@@ -120,14 +139,10 @@ func BenchmarkPages(b *testing.B) {
 		"revisions/0/rollback", "playground?decision=d-0",
 	} {
 		b.Run(path, func(b *testing.B) {
-			for b.Loop() {
-				visitor.get(http.StatusOK, base+path)
-			}
+			measure(b, func() { visitor.get(http.StatusOK, base+path) })
 		})
 	}
 	b.Run("preview", func(b *testing.B) {
-		for b.Loop() {
-			visitor.post(http.StatusOK, base+"playground", "text", attack(0), "label", "attack")
-		}
+		measure(b, func() { visitor.post(http.StatusOK, base+"playground", "text", attack(0), "label", "attack") })
 	})
 }

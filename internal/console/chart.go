@@ -73,7 +73,11 @@ func (t timeline) bars(title, empty string, all ...series) chart {
 		}
 		highest = max(highest, sum)
 	}
-	c, top := t.axes(title, empty, highest, shortCount, all)
+	c, step := t.axes(title, empty, highest, shortCount, all), gridStep(highest)
+	top := step * max(math.Ceil(highest/step), 1)
+	for value := 0.0; value <= top; value += step {
+		c.YTicks = append(c.YTicks, tick{round(100 - 100*value/top), shortCount(value)})
+	}
 	width := 100 / float64(len(t.intervals))
 	for _, interval := range t.intervals {
 		y := 100.0
@@ -88,7 +92,8 @@ func (t timeline) bars(title, empty string, all ...series) chart {
 	return c
 }
 
-// lines draws series of nanoseconds, with a gap wherever one is zero.
+// lines draws series of nanoseconds, with a gap wherever one is zero. The scale is
+// logarithmic, since an agent takes many thousand times as long as a signature.
 func (t timeline) lines(title, empty string, all ...series) chart {
 	highest := 0.0
 	for _, interval := range t.intervals {
@@ -96,13 +101,22 @@ func (t timeline) lines(title, empty string, all ...series) chart {
 			highest = max(highest, s.value(interval))
 		}
 	}
-	c, top := t.axes(title, empty, highest, func(v float64) string { return duration(time.Duration(v)) }, all)
+	label := func(nanoseconds float64) string { return duration(time.Duration(nanoseconds)) }
+	c := t.axes(title, empty, highest, label, all)
+	// The scale rises from a microsecond, in at most four steps of some powers of ten.
+	const bottom = float64(time.Microsecond)
+	powers := func(value float64) float64 { return math.Log10(max(value, bottom) / bottom) }
+	step := max(math.Ceil(powers(highest)/4), 1)
+	top := step * max(math.Ceil(powers(highest)/step), 1)
+	for power := 0.0; power <= top; power += step {
+		c.YTicks = append(c.YTicks, tick{round(100 - 100*power/top), label(bottom * math.Pow(10, power))})
+	}
 	for _, s := range all {
 		var path strings.Builder
 		drawing := false
 		for _, interval := range t.intervals {
 			value := s.value(interval)
-			point := fmt.Sprintf("%g,%g", t.x(interval.Start.Add(t.step/2)), round(100-100*value/top))
+			point := fmt.Sprintf("%g,%g", t.x(interval.Start.Add(t.step/2)), round(100-100*powers(value)/top))
 			if value > 0 && !drawing {
 				path.WriteString("M" + point) // With the line to itself, a lone point is a dot.
 			}
@@ -115,17 +129,12 @@ func (t timeline) lines(title, empty string, all ...series) chart {
 	return c
 }
 
-// axes returns a chart with no data drawn, and the value at its top.
-func (t timeline) axes(title, empty string, highest float64, label func(float64) string, all []series) (chart, float64) {
+// axes returns a chart with neither data nor a vertical scale.
+func (t timeline) axes(title, empty string, highest float64, label func(float64) string, all []series) chart {
 	c := chart{Title: title, Series: all, Births: t.births}
 	c.Description = fmt.Sprintf("%s, for each %s of the last %s. The highest is %s.", title, t.each, t.length, label(highest))
 	if highest == 0 {
 		c.Empty = empty
-	}
-	step := gridStep(highest)
-	top := step * max(math.Ceil(highest/step), 1)
-	for value := 0.0; value <= top; value += step {
-		c.YTicks = append(c.YTicks, tick{round(100 - 100*value/top), label(value)})
 	}
 	for _, interval := range t.intervals {
 		x, end := t.x(interval.Start), interval.Start.Add(t.step)
@@ -138,7 +147,7 @@ func (t timeline) axes(title, empty string, highest float64, label func(float64)
 		}
 		c.Columns = append(c.Columns, column{x, round(t.x(end) - x), tip, fmt.Sprintf("%s?from=%d", t.decisions, end.UnixMicro())})
 	}
-	return c, top
+	return c
 }
 
 // gridStep returns 1, 2 or 5 times a power of ten, so that four steps reach the highest value.

@@ -26,6 +26,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func check(err error) { must(0, err) }
+
 func attack(n int) string { return sample.Lighthouse.Around(sample.Payloads[n]) }
 
 // site is one server, with a clock that a test can move on.

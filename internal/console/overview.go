@@ -75,7 +75,7 @@ func showOverview(v *visit) error {
 	}
 	page.Charts = []chart{
 		t.bars("Traffic", "No requests", allowed, constrained, refused),
-		t.lines("Added latency", "No requests", percentile("Median", "median", 0.5), percentile("99th percentile", "tail", 0.99)),
+		t.lines("Added latency, on a log scale", "No requests", percentile("Median", "median", 0.5), percentile("99th percentile", "tail", 0.99)),
 		t.bars("False alarms", "None was marked", falseAlarms),
 		t.bars("Model calls", noCalls, modelCalls),
 	}

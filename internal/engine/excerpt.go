@@ -86,11 +86,17 @@ func (e *Engine) matchedTexts(conversation chat.Conversation, decision chat.Deci
 	slices.SortFunc(spans, func(a, b chat.Span) int { return cmp.Or(a.Part-b.Part, a.Start-b.Start) })
 	texts := map[int][]string{}
 	for _, s := range spans {
-		if len(texts[s.Turn]) < maxMarked && s.Start < s.End {
+		if len(texts[s.Turn]) < maxMarked && liesIn(s, conversation) {
 			texts[s.Turn] = append(texts[s.Turn], conversation.Turns[s.Turn].Parts[s.Part].Text[s.Start:s.End])
 		}
 	}
 	return texts
+}
+
+// liesIn can be false, since a reply may be reported with a conversation of its own.
+func liesIn(s chat.Span, c chat.Conversation) bool {
+	return s.Turn >= 0 && s.Turn < len(c.Turns) && s.Part < len(c.Turns[s.Turn].Parts) &&
+		s.Start < s.End && s.End <= len(c.Turns[s.Turn].Parts[s.Part].Text)
 }
 
 // quotePassage redacts a passage whole and only then cuts it, so that no cut hides a value from

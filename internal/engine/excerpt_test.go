@@ -26,7 +26,7 @@ func TestAnExcerptIsBoundedAndHoldsNoPrivateValue(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		var conversation chat.Conversation
-		var match chat.Match
+		match := chat.Match{Spans: []chat.Span{{Turn: 9, End: 1}, {Part: 9, End: 1}, {End: 1 << 20}}} // of another conversation
 		for turn := range rapid.IntRange(1, 4).Draw(t, "turns") {
 			text := strings.Join(rapid.SliceOfN(words, 1, 20).Draw(t, "words"), " ")
 			conversation.Turns = append(conversation.Turns, chat.FromText(text).Turns...)

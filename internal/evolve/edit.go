@@ -46,7 +46,7 @@ func (d *Draft) Edit(edit Edit) error {
 		if given && source == "" {
 			continue
 		}
-		if given && source != m.Source {
+		if given && source != m.Source && source != strings.TrimSpace(m.Source) { // A form trims what it sends back.
 			m = rule.NewMatcher(old.ID, m.Kind, source, m.Examples)
 			var err error
 			if change.Gate, err = d.passEdited(m, edit.Force); err != nil {
