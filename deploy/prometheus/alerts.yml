@@ -62,11 +62,11 @@ groups:
         annotations:
           summary: "A server of {{ $labels.app }} enforces an old policy."
 
-      - alert: ThymusDecisionsPilingUp
-        expr: thymus_decisions_waiting > 10000
+      - alert: ThymusDecisionsDropped
+        expr: increase(thymus_decisions_dropped_total[10m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} decides faster than it can store decisions, and will drop some."
+          summary: "{{ $labels.instance }} enforced decisions that it could not store, so they cannot be explained."
 
       - alert: ThymusWebhookFailing
         expr: sum(increase(thymus_webhook_failures_total[5m])) > 0

@@ -26,10 +26,10 @@ func (e *Engine) Vitals(ctx context.Context, since time.Time) (v Vitals, err err
 	return v, err
 }
 
-// DecisionsWaiting counts the decisions that are yet to be stored.
-func (e *Engine) DecisionsWaiting() int {
+// UnstoredDecisions counts the decisions that are yet to be stored, and those that never will be.
+func (e *Engine) UnstoredDecisions() (waiting, dropped int64) {
 	if e.live == nil {
-		return 0
+		return 0, 0
 	}
-	return len(e.live.decisions)
+	return int64(len(e.live.decisions)), e.live.lost.Load()
 }

@@ -24,6 +24,7 @@ var (
 	rulesDesc    = describe("thymus_rules", "Rules in the policy that this server enforces.", "stage", "origin")
 	revisionDesc = describe("thymus_revision", "The revision that this server enforces.")
 	waitingDesc  = describe("thymus_decisions_waiting", "Decisions that wait in memory to be stored.")
+	droppedDesc  = describe("thymus_decisions_dropped_total", "Decisions that were enforced, but could not be stored.")
 	databaseDesc = describe("thymus_database_up", "1 if the database answered this scrape in time.")
 	reviewsDesc  = describe("thymus_reviews_waiting", "Reviews that wait for an operator. The same on every server.")
 	breachesDesc = describe("thymus_breaches_total", "Attacks that got through any server and became incidents. Rises alike on every server.")
@@ -102,7 +103,9 @@ func (f *followed) collect(out chan<- prometheus.Metric) {
 		}
 	}
 	emit(prometheus.GaugeValue, revisionDesc, policy.Revision)
-	emit(prometheus.GaugeValue, waitingDesc, int64(e.DecisionsWaiting()))
+	waiting, dropped := e.UnstoredDecisions()
+	emit(prometheus.GaugeValue, waitingDesc, waiting)
+	emit(prometheus.CounterValue, droppedDesc, dropped)
 	emit(prometheus.GaugeValue, databaseDesc, oneIf(f.read(e)))
 
 	if status := f.agents.Load(); status != nil {
