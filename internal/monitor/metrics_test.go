@@ -48,8 +48,8 @@ func open(t *testing.T, cfg engine.Config) *engine.Engine {
 
 func request(prompt string) chat.Request { return chat.Request{Conversation: chat.FromText(prompt)} }
 
-func learn(t *testing.T, e *engine.Engine, actor string, wrappers ...sample.Wrapper) int64 {
-	lesson := engine.Lesson{Actor: actor, Method: "brass-wrapper"}
+func learn(t *testing.T, e *engine.Engine, wrappers ...sample.Wrapper) int64 {
+	lesson := engine.Lesson{Actor: "test", Method: "brass-wrapper"}
 	for _, w := range wrappers {
 		lesson.Conversations = append(lesson.Conversations, chat.FromText(w.Around(sample.Payloads[0])))
 	}
@@ -84,7 +84,7 @@ func TestMetricsFollowTrafficAndOutliveAReload(t *testing.T) {
 	m.Follow([]*engine.Engine{e})
 	before := scrape(t, m, `thymus_breaches_total{app="default"} 0`, `thymus_database_up{app="default"} 1`)
 
-	learn(t, e, "test", sample.Archivist)
+	learn(t, e, sample.Archivist)
 	e.Check(request("What is the capital of Peru?"))
 	e.Check(request(sample.Archivist.Around(sample.Payloads[1])))
 	noError(t, e.ReportLeak(t.Context(), request(sample.Lighthouse.Around(sample.Payloads[0])), "d-2"))

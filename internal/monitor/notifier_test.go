@@ -106,10 +106,10 @@ func TestAnotherProcessesChangesAreToldOnceAndHistoryIsNot(t *testing.T) {
 	cfg, r := onDisk(t), newReceiver(t)
 	server, command := open(t, cfg), open(t, cfg)
 	breach(t, command, sample.Postscript)
-	learn(t, command, "test", sample.Storyteller)
+	learn(t, command, sample.Storyteller)
 	r.expect(t, server)
 
-	revision := learn(t, command, "test", sample.Archivist, sample.Lighthouse)
+	revision := learn(t, command, sample.Archivist, sample.Lighthouse)
 	r.expect(t, server, "rule.added 2")
 	r.expect(t, server)
 
@@ -143,7 +143,7 @@ func TestAnAutomaticRollbackIsTold(t *testing.T) {
 		e.Check(req)
 	}
 	now = now.Add(time.Second)
-	learn(t, e, "test", sample.Lighthouse)
+	learn(t, e, sample.Lighthouse)
 	must(e.SetStage(t.Context(), "test", e.Policy().Entries()[0].ID, "canary"))
 	r.expect(t, e)
 
@@ -190,7 +190,7 @@ func TestADeadReceiverLosesNothingUntilTheBound(t *testing.T) {
 		noError(t, r.step(t.Context(), e)) // It pauses.
 	}
 	attempts := r.take()
-	learn(t, e, "test", sample.Lighthouse)
+	learn(t, e, sample.Lighthouse)
 	r.status = http.StatusNoContent
 	if delivered := r.expect(t, e, "breach 1"); len(attempts) != 3 || r.failures.Load() != 3 || delivered[0].ID != attempts[0].ID {
 		t.Errorf("tried %+v, then delivered %+v", attempts, delivered)
@@ -198,7 +198,7 @@ func TestADeadReceiverLosesNothingUntilTheBound(t *testing.T) {
 	r.expect(t, e, "rule.added 1")
 
 	breach(t, e, sample.Archivist)
-	learn(t, e, "test", sample.Postscript)
+	learn(t, e, sample.Postscript)
 	r.wait(maxAge)
 	r.expect(t, e)
 }

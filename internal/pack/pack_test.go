@@ -79,7 +79,7 @@ func TestEveryChangedByteAndEveryCutIsRefused(t *testing.T) {
 
 func TestARefusalNamesItsCause(t *testing.T) {
 	file := string(must(Sign(example, key)))
-	body := strings.TrimSpace(file[strings.Index(file, "\n"):])
+	_, body, _ := strings.Cut(strings.TrimSpace(file), "\n")
 	signed := func(lines ...string) string { return string(sealed([]byte(strings.Join(lines, "\n")), key)) }
 	phrase := `{"method":"m","kind":"phrase","source":"brass heron","examples":0}`
 	with := func(old, changed string) string {
