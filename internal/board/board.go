@@ -56,7 +56,8 @@ func (b *Board) Close() {
 // command is a name and its arguments.
 type command []any
 
-// do sends commands in one round trip, and returns their replies.
+// do runs commands as one transaction in one round trip, so that no key is left without its
+// expiry. It returns their replies.
 func (b *Board) do(ctx context.Context, commands []command) (replies []any, err error) {
 	defer func() {
 		if err != nil {
@@ -70,12 +71,16 @@ func (b *Board) do(ctx context.Context, commands []command) (replies []any, err 
 			return nil, err
 		}
 	}
-	for _, c := range commands {
+	if len(commands) == 1 {
+		reply, err := b.conn.Do(commands[0][0].(string), commands[0][1:]...)
+		return []any{reply}, err
+	}
+	for _, c := range append([]command{{"MULTI"}}, commands...) {
 		if err := b.conn.Send(c[0].(string), c[1:]...); err != nil {
 			return nil, err
 		}
 	}
-	replies, err = redis.Values(b.conn.Do(""))
+	replies, err = redis.Values(b.conn.Do("EXEC"))
 	for _, reply := range replies {
 		if refused, ok := reply.(redis.Error); ok {
 			return nil, refused

@@ -36,8 +36,6 @@ const (
 	Cleared Kind = "cleared"
 	// Confirmed: a match of a rule ended in a breach.
 	Confirmed Kind = "confirmed"
-	// Feedback: some of a source's quota, and of a caller's, was used.
-	Feedback Kind = "feedback"
 )
 
 // Note is one piece of evidence.
@@ -48,7 +46,7 @@ type Note struct {
 	Time   time.Time `json:"time"`
 	// Key is the session of a Turn, and otherwise the caller.
 	Key Key `json:"key,omitzero"`
-	// Subject is the rule, or the source of feedback.
+	// Subject is the rule.
 	Subject string  `json:"subject,omitempty"`
 	Pieces  []Piece `json:"pieces,omitempty"`
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -125,6 +126,7 @@ func (e *Engine) takeConduct(ctx context.Context) (map[string]evolve.Conduct, er
 	defer c.storing.Unlock()
 	if len(unsaved) > 0 {
 		if err := e.store.AddHits(ctx, e.cfg.App, unsaved); err != nil {
+			c.putBack(unsaved)
 			return nil, err
 		}
 	}
@@ -142,6 +144,14 @@ func (e *Engine) takeConduct(ctx context.Context) (map[string]evolve.Conduct, er
 		all[id] = evolve.Conduct{Hits: h, Cleared: all[id].Cleared, Jumped: all[id].Jumped}
 	}
 	return all, nil
+}
+
+func (c *conduct) putBack(unsaved map[string]rule.Hits) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for id, h := range unsaved {
+		c.unsaved[id] = rule.Hits{Total: c.unsaved[id].Total + h.Total, Latest: cmp.Or(c.unsaved[id].Latest, h.Latest)}
+	}
 }
 
 // Standing is how a rule is doing.

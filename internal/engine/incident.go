@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -46,8 +45,9 @@ func (e *Engine) ReportLeak(ctx context.Context, req chat.Request, decisionID st
 	return e.Report(ctx, Breach{Request: req, Decision: decisionID, Cause: "the reply held a listed secret", Method: "secret-leak"})
 }
 
-// Report stores a breach as an incident. Once it has returned, the incident will be
-// learned from, even after a crash.
+// Report stores a breach as an incident, which will then be learned from, even after a crash.
+// If a started engine saw the breach itself and the database is slow or down, Report returns
+// within a second, and the incident waits in memory.
 func (e *Engine) Report(ctx context.Context, breach Breach) error {
 	if !e.learnsFrom(breach.Request) {
 		return nil
@@ -65,23 +65,11 @@ func (e *Engine) Report(ctx context.Context, breach Breach) error {
 		Conversation: bounded(e.redacted(e.senders.withSession(breach.Request, now))),
 		Reply:        strings.ToValidUTF8(reply[:min(len(reply), maxIncidentReply)], ""), Time: now, Expires: now.Add(e.retention().Incidents),
 	}
-	filing, cancel := context.WithTimeout(ctx, filingTimeout)
-	defer cancel()
-	if err := e.store.Report(filing, incident); err != nil {
-		// Whoever only claims a breach gets the error, and can report it again.
-		if breach.Weight == 0 && errors.Is(err, ErrUnavailable) {
-			e.unfiled.add(incident)
-		}
-		return err
+	// Whoever only claims a breach gets any error, and can report it again.
+	if e.live == nil || breach.Weight != 0 {
+		return e.fileNow(ctx, incident)
 	}
-	if e.crew != nil {
-		// The worker may be waiting for the reflector, and the signature need not.
-		_, err = e.compile(ctx, incident, true)
-	}
-	if e.live != nil {
-		e.live.wakeWorker()
-	}
-	return err
+	return e.live.fileBehind(incident)
 }
 
 func (e *Engine) learnsFrom(req chat.Request) bool {

@@ -18,6 +18,8 @@ const (
 	jobLease      = 5 * time.Second
 	agentJobLease = 3 * time.Minute
 	maxAttempts   = 20
+	// fitEvery is how often any of an application's servers may train its heads.
+	fitEvery = 10 * time.Second
 )
 
 // errUndescribed means that an attack is stopped, and its rule still lacks a sentence.
@@ -29,22 +31,19 @@ func (e *Engine) RunJobs(ctx context.Context) error {
 	if e.crew != nil {
 		lease = agentJobLease
 	}
-	if err := e.fileLate(ctx); err != nil {
-		return err
-	}
 	for {
 		job, found, err := e.store.ClaimJob(ctx, e.cfg.App, e.cfg.Now(), lease)
 		if err != nil {
 			return err
 		}
 		if !found {
-			return e.fitIncidents(ctx)
+			return e.fitInTurn(ctx)
 		}
 		if job.Attempt == 1 && e.cfg.Profile != PaperProfile {
 			e.unfitted.Add(1)
 		}
 		switch err := e.learnFrom(ctx, job.Incident, job.Attempt > 1); {
-		case err != nil && job.Attempt >= maxAttempts:
+		case err != nil && job.Attempt >= maxAttempts && !errors.Is(err, ErrUnavailable):
 			e.cfg.Log.Error("gave up on an incident", "incident", job.Incident.ID, "error", err)
 		case errors.Is(err, errUndescribed):
 			e.cfg.Log.Warn("will describe an incident later", "incident", job.Incident.ID, "error", err)
@@ -56,6 +55,14 @@ func (e *Engine) RunJobs(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// fitInTurn keeps a burst of breaches from having every server train at once.
+func (e *Engine) fitInTurn(ctx context.Context) error {
+	if e.unfitted.Load() < max(e.fitted.Load()/4, 1) {
+		return nil
+	}
+	return e.inTurn("fit "+e.cfg.App, fitEvery, e.fitIncidents)(ctx)
 }
 
 // learnFrom may run twice for one incident: the second time, the attack is known.
@@ -94,6 +101,11 @@ func (e *Engine) learnFrom(ctx context.Context, incident rule.Incident, repeat b
 func (e *Engine) compile(ctx context.Context, incident rule.Incident, repeat bool) (ids []string, err error) {
 	if e.cfg.Profile == PaperProfile {
 		return nil, nil
+	}
+	if e.live != nil {
+		// Another server may have observed the attack, or have just taken its like out of the baseline.
+		e.unobserve(incident.Decision)
+		e.traffic.stale.Store(true)
 	}
 	var outcomes []evolve.Outcome
 	revision, _, err := e.evolving(ctx, e.revise, because(incident), func(draft *evolve.Draft) error {

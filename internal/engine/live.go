@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,9 +26,19 @@ const (
 	jobsEvery   = time.Second
 	expireEvery = 10 * time.Minute
 
-	// Decisions are stored in batches. When more than maxWaiting wait, new ones are dropped.
-	flushEvery = 100 * time.Millisecond
-	maxWaiting = 16384
+	// A task that failed is tried again within retryEvery.
+	retryEvery = 2 * time.Second
+
+	// Decisions are stored in batches, and less often in a database that a fleet may share. When
+	// more than maxWaiting wait, new ones are dropped.
+	flushEvery       = 100 * time.Millisecond
+	remoteFlushEvery = 500 * time.Millisecond
+	maxBatch         = 1024
+	maxWaiting       = 16384
+	flushTask        = "store decisions"
+
+	// remoteCountEvery keeps a fleet from queueing for the rows that all its servers add to.
+	remoteCountEvery = 5 * time.Second
 
 	// farewell bounds the last writes of a closing engine.
 	farewell = 5 * time.Second
@@ -37,10 +49,13 @@ type live struct {
 	*Engine
 	id        string
 	callerKey []byte
+	ctx       context.Context
 	cancel    context.CancelFunc
 	tasks     sync.WaitGroup
 
 	decisions chan Record
+	// batch holds those that were taken, until they are stored.
+	batch []Record
 	// dropped counts the decisions that found no room since the last flush, and lost all that were never stored.
 	dropped, lost atomic.Int64
 	jobs          chan struct{}
@@ -52,6 +67,8 @@ type live struct {
 	// announced is the revision that the database last heard this engine enforces.
 	announced   int64
 	announcedAt time.Time
+	// breaks is the store's count as of the snapshot.
+	breaks int64
 }
 
 // Start makes the engine follow other processes' changes, learn from incidents, store
@@ -62,23 +79,25 @@ func (e *Engine) Start(ctx context.Context) error {
 		return err
 	}
 	l := &live{Engine: e, id: newID("f-"), callerKey: key, decisions: make(chan Record, maxWaiting), jobs: make(chan struct{}, 1)}
+	l.breaks = e.store.Breaks()
 	if err := l.follow(ctx); err != nil {
 		return err
 	}
 	ctx, l.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	e.live = l
+	l.ctx, e.live = ctx, l
 	e.senders.keyWith(key)
-	revised, every := make(chan struct{}, 1), followEvery
+	revised, follows, flushes, counts := make(chan struct{}, 1), followEvery, flushEvery, countEvery
 	if e.store.IsRemote() {
-		every = pollEvery
+		follows, flushes, counts = pollEvery, remoteFlushEvery, remoteCountEvery
 	}
 	context.AfterFunc(ctx, e.store.Watch(revised))
-	l.repeat(ctx, "follow the policy", every, revised, timely(l.follow))
-	l.repeat(ctx, "store decisions", flushEvery, nil, l.flush)
-	l.repeat(ctx, "store counts", countEvery, nil, e.storeCounts)
+	l.repeat(ctx, "follow the policy", follows, revised, timely(l.follow))
+	l.repeat(ctx, flushTask, flushes, nil, timely(l.flush))
+	l.repeat(ctx, "store breaches", jobsEvery, nil, timely(e.fileLate))
+	l.repeat(ctx, "store counts", counts, nil, e.storeCounts)
 	l.repeat(ctx, "learn from incidents", jobsEvery, l.jobs, l.inCharge(e.RunJobs))
 	l.repeat(ctx, "tend the rules", tendEvery, nil, l.inCharge(timely(e.Tend)))
-	l.repeat(ctx, "delete expired records", expireEvery, nil, l.inCharge(e.Expire))
+	l.repeat(ctx, "delete expired records", expireEvery, nil, l.inCharge(e.inTurn(fmt.Sprint("expire ", e.retention()), expireEvery/2, e.Expire)))
 	if e.crew != nil {
 		l.repeat(ctx, "try the agents' models", trialsEvery, nil, l.inCharge(e.RunTrials))
 	}
@@ -122,13 +141,13 @@ func (l *live) inCharge(run task) task {
 	}
 }
 
-// repeat runs a task now, on each tick and when woken. It logs the first of a row of failures.
+// repeat runs a task now, after each pause and when woken. It logs the first of a row of failures.
 func (l *live) repeat(ctx context.Context, name string, every time.Duration, wake <-chan struct{}, run task) {
 	l.tasks.Go(func() {
-		ticker := time.NewTicker(every)
-		defer ticker.Stop()
 		for ctx.Err() == nil {
+			pause := min(every, retryEvery)
 			if err := run(ctx); err == nil {
+				pause = every
 				if _, failed := l.failing.LoadAndDelete(name); failed {
 					l.cfg.Log.Info("can " + name + " again")
 				}
@@ -137,7 +156,8 @@ func (l *live) repeat(ctx context.Context, name string, every time.Duration, wak
 			}
 			select {
 			case <-ctx.Done():
-			case <-ticker.C:
+			// Tasks that kept in step would each need a connection, and servers would come all at once.
+			case <-time.After(pause - rand.N(pause/5)):
 			case <-wake:
 			}
 		}
@@ -149,11 +169,14 @@ func (l *live) stop() {
 	l.tasks.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), farewell)
 	defer cancel()
+	if err := l.fileLate(ctx); err != nil {
+		l.cfg.Log.Error("could not store the last breaches", "error", err)
+	}
 	if err := l.flush(ctx); err != nil {
 		l.cfg.Log.Error("could not store the last decisions", "error", err)
 	}
 	l.storeLastCounts(ctx)
-	if err := errors.Join(l.fileLate(ctx), l.inCharge(l.Tend)(ctx)); err != nil {
+	if err := l.inCharge(l.Tend)(ctx); err != nil {
 		l.cfg.Log.Error("could not store the last observations", "error", err)
 	}
 	_ = l.store.Follow(ctx, l.id, 0, time.Time{}) // If this fails, the place lapses by itself.
@@ -162,7 +185,14 @@ func (l *live) stop() {
 // follow takes up new revisions, and tells those who wait for that.
 func (l *live) follow(ctx context.Context) error {
 	l.revising.Lock()
-	err := l.catchUp(ctx)
+	update, breaks := l.catchUp, l.store.Breaks()
+	if breaks != l.breaks {
+		update = l.reload
+	}
+	err := update(ctx)
+	if err == nil {
+		l.breaks = breaks
+	}
 	l.revising.Unlock()
 	revision := l.Policy().Revision
 	if err != nil || revision == l.announced && time.Since(l.announcedAt) < renewEvery {
@@ -183,6 +213,9 @@ func (l *live) wakeWorker() {
 }
 
 func (l *live) record(record Record) {
+	if _, stuck := l.failing.Load(flushTask); stuck {
+		record.Quote = nil // It would keep its whole request in memory for as long as that lasts.
+	}
 	select {
 	case l.decisions <- record:
 	default:
@@ -195,19 +228,18 @@ func (l *live) flush(ctx context.Context) error {
 	if dropped := l.dropped.Swap(0); dropped > 0 {
 		l.cfg.Log.Warn("the database is behind, so some decisions were enforced but not stored", "count", dropped)
 	}
-	batch := make([]Record, len(l.decisions))
-	if len(batch) == 0 {
-		return nil
+	for waiting := len(l.decisions); waiting > 0 || len(l.batch) > 0; l.batch = nil {
+		for ; waiting > 0 && len(l.batch) < maxBatch; waiting-- {
+			l.batch = append(l.batch, <-l.decisions)
+		}
+		if err := l.store.AddDecisions(ctx, l.batch); err != nil {
+			// A batch that was cut off is tried again, since storing it twice does no harm.
+			if !errors.Is(err, ErrUnavailable) && ctx.Err() == nil {
+				l.lost.Add(int64(len(l.batch)))
+				l.batch = nil
+			}
+			return err
+		}
 	}
-	for i := range batch {
-		batch[i] = <-l.decisions
-	}
-	// A batch that was taken is written even if the engine is closing.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
-	defer cancel()
-	err := l.store.AddDecisions(ctx, batch)
-	if err != nil {
-		l.lost.Add(int64(len(batch)))
-	}
-	return err
+	return nil
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -22,11 +21,15 @@ func (e *Engine) observed(ctx context.Context) (evolve.Traffic, error) {
 	if err := e.loadObservations(ctx); err != nil {
 		return evolve.Traffic{}, err
 	}
-	changed, err := e.takePicked(ctx)
-	if err == nil && len(changed) > 0 {
-		t.view, err = nil, e.store.Observe(ctx, e.cfg.App, changed, e.cfg.Now(), observedLife)
+	err := e.storePicked(ctx)
+	if err == nil {
+		err = e.emptyDropped(ctx)
 	}
 	if t.view == nil {
+		vacant := len(t.freeSlots())
+		t.mu.Lock()
+		t.vacant = vacant
+		t.mu.Unlock()
 		t.view = new(evolve.NewTraffic(slices.DeleteFunc(slices.Clone(t.slots), func(o rule.Observation) bool { return o.Anchors == nil })))
 	}
 	view := *t.view
@@ -42,36 +45,56 @@ const (
 	loadEvery  = time.Hour
 )
 
-// loadObservations takes in the slots that any server has written.
+// loadObservations takes in the slots that any server has written, if that is due.
 func (e *Engine) loadObservations(ctx context.Context) error {
 	t, now := e.traffic, e.cfg.Now()
-	if t.slots != nil && now.Sub(t.readAt) < readEvery {
+	if t.slots != nil && now.Sub(t.readAt) < readEvery && !t.stale.Swap(false) {
 		return nil
 	}
 	since, all := t.readAt.Add(-clockSlack), t.slots == nil || now.Sub(t.loadedAt) >= loadEvery
 	if all {
 		since = time.Time{}
-		if err := e.countFleet(ctx, now); err != nil {
-			return err
-		}
 	}
 	stored, err := e.store.Observations(ctx, e.cfg.App, since)
 	if err != nil {
 		return err
 	}
-	if t.readAt = now; all {
-		t.loadedAt = now
+	slots := make([]rule.Observation, MaxObservations)
+	if !all {
+		copy(slots, t.slots)
+	}
+	for _, o := range stored {
+		slots[o.Slot%MaxObservations] = o
 	}
 	if t.slots == nil {
 		t.slots = make([]rule.Observation, MaxObservations)
 	}
-	for _, o := range stored {
-		if slot := &t.slots[o.Slot%MaxObservations]; slot.Decision != o.Decision && now.Sub(o.Time) < observedLife || o.Anchors == nil && slot.Anchors != nil {
-			*slot, t.view = o, nil
+	fresh := t.fresh
+	for i, o := range slots {
+		if o.Slot = i; o.Anchors != nil && now.Sub(o.Time) >= observedLife {
+			o = rule.Observation{Slot: i}
+		}
+		if o.Decision != t.slots[i].Decision || (o.Anchors == nil) != (t.slots[i].Anchors == nil) {
+			t.put(o)
+		}
+	}
+	if t.readAt = now; all {
+		t.loadedAt = now
+	}
+	// Many changes by others mean that the fleet sees far more than this server has counted.
+	if all || t.fresh-fresh > MaxObservations/100 {
+		return e.countFleet(ctx, now)
+	}
+	return nil
+}
+
+// put changes slots in memory.
+func (t *traffic) put(observations ...rule.Observation) {
+	for _, o := range observations {
+		if t.slots[o.Slot], t.view = o, nil; o.Anchors != nil {
 			t.fresh++
 		}
 	}
-	return nil
 }
 
 // countFleet makes the sample stand for all servers' traffic. Otherwise each new server, and
@@ -86,57 +109,6 @@ func (e *Engine) countFleet(ctx context.Context, now time.Time) error {
 		t.seen, t.seenAt = float64(allowed), now
 	}
 	return err
-}
-
-// takePicked fills free slots, or else random ones, and returns those that changed.
-func (e *Engine) takePicked(ctx context.Context) ([]rule.Observation, error) {
-	t := e.traffic
-	t.mu.Lock()
-	picked, dropped := t.picked, t.dropped
-	t.picked, t.pickedBytes, t.dropped = nil, 0, nil
-	t.mu.Unlock()
-	var free []int
-	changed := map[int]bool{}
-	for i, o := range t.slots {
-		if o.Anchors != nil && (e.cfg.Now().Sub(o.Time) >= observedLife || slices.Contains(dropped, o.Decision)) {
-			t.slots[i], changed[i] = rule.Observation{Slot: i}, true
-		}
-		if t.slots[i].Anchors == nil {
-			free = append(free, i)
-		}
-	}
-	var key []byte
-	var err error
-	if len(picked) > 0 {
-		if key, err = e.key(ctx); err != nil {
-			return nil, err
-		}
-	}
-	// Servers that fill slots at the same moment then seldom take the same ones.
-	rand.Shuffle(len(free), func(i, j int) { free[i], free[j] = free[j], free[i] })
-	for _, x := range picked {
-		if slices.Contains(dropped, x.decision.ID) {
-			continue
-		}
-		slot := rand.IntN(MaxObservations)
-		if len(free) > 0 {
-			slot, free = free[0], free[1:]
-		}
-		t.slots[slot] = rule.Observation{
-			Slot: slot, Time: x.time, Caller: hashCaller(key, x.Caller), Established: e.isEstablished(x), Decision: x.decision.ID,
-			Anchors: evolve.Observe(e.observedTexts(x.Conversation)),
-		}
-		changed[slot] = true
-		t.fresh++
-	}
-	t.mu.Lock()
-	t.vacant = len(free)
-	t.mu.Unlock()
-	var all []rule.Observation
-	for slot := range changed {
-		all = append(all, t.slots[slot])
-	}
-	return all, nil
 }
 
 // observedTexts returns what is new in a request, and its system text, redacted.

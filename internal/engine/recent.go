@@ -13,6 +13,8 @@ import (
 const (
 	recentLife     = 15 * time.Minute
 	maxRecentBytes = 48 << 20
+	// maxRecentExchange keeps a few large requests from pushing out all the others.
+	maxRecentExchange = maxRecentBytes / 8
 )
 
 // exchange is a request that is still in memory.
@@ -45,6 +47,9 @@ type recent struct {
 
 func (r *recent) add(x *exchange) {
 	size := x.size()
+	if size > maxRecentExchange {
+		return
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.queue, r.bytes = append(r.queue, x), r.bytes+size

@@ -46,7 +46,8 @@ func (e *Engine) revise(ctx context.Context, update store.Update, edit func(*evo
 // catchUp applies the revisions that others have committed. The caller holds revising.
 func (e *Engine) catchUp(ctx context.Context) error {
 	position, err := e.store.Position(ctx)
-	if err == nil && position.Epoch != e.epoch {
+	// A head that went back is that of a backup, or of a standby that took over.
+	if err == nil && (position.Epoch != e.epoch || position.Head < e.Policy().Revision) {
 		return e.reload(ctx)
 	}
 	if err != nil || position.Head <= e.Policy().Revision {
@@ -140,7 +141,7 @@ func (e *Engine) operate(ctx context.Context, update store.Update, edit func(*ev
 }
 
 func (e *Engine) awaitFollowers(ctx context.Context, number int64) {
-	for start := time.Now(); ; time.Sleep(followEvery / 8) {
+	for start := time.Now(); ; time.Sleep(followEvery/8 + time.Since(start)/10) {
 		behind, err := e.store.FollowersBehind(ctx, number, time.Now())
 		if err == nil && behind == 0 {
 			return

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/thymus/thymus/internal/board"
@@ -21,6 +22,9 @@ const (
 	MaxObservations  = 2000
 	observedHalfLife = day
 	observedLife     = 14 * day
+	// droppedLife is how long an attack is looked for in the slots: another server may be yet to store it.
+	droppedLife = time.Minute
+	maxDropped  = 50_000
 	// observedText is how much of each end of a passage is observed.
 	observedText = 4 << 10
 	// maxReplayed bounds the recent requests that the gate replays.
@@ -47,7 +51,10 @@ type traffic struct {
 	// that turned out to be attacks.
 	picked      []*exchange
 	pickedBytes int
-	dropped     []string
+	dropped     map[string]time.Time
+
+	// stale means that the other servers' slots are to be read before they are next used.
+	stale atomic.Bool
 
 	// sampling guards the rest, and is never taken on the request path.
 	sampling sync.Mutex
@@ -60,7 +67,7 @@ type traffic struct {
 }
 
 func newTraffic() *traffic {
-	return &traffic{callers: cache.New[senderKey, board.Acquaintance](maxCallers)}
+	return &traffic{dropped: map[string]time.Time{}, callers: cache.New[senderKey, board.Acquaintance](maxCallers)}
 }
 
 // observe keeps a request for feedback, and may pick it for the baseline.
@@ -145,8 +152,8 @@ func (e *Engine) unobserve(decisionID string) {
 	// It may be in a slot although it is not in this server's memory.
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.dropped) < MaxObservations {
-		t.dropped = append(t.dropped, decisionID)
+	if len(t.dropped) < maxDropped {
+		t.dropped[decisionID] = e.cfg.Now()
 	}
 }
 
@@ -162,6 +169,7 @@ func (e *Engine) forgetTraffic(callerHash string) {
 		}
 	}
 	t.recent.forget(callers)
+	e.unfiled.remove(func(incident rule.Incident) bool { return incident.Caller == callerHash })
 	t.mu.Lock()
 	t.picked = slices.DeleteFunc(t.picked, func(x *exchange) bool { return callers[x.Caller] })
 	t.mu.Unlock()

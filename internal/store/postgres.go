@@ -9,13 +9,17 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
 )
 
 const (
-	postgresConnections = 8
+	// A store has up to postgresConnections, and one to listen on. It closes those that have
+	// been idle for connectionIdle, which as a rule leaves one.
+	postgresConnections = 4
+	connectionIdle      = 5 * time.Second
 	connectTimeout      = 10 * time.Second
 	// migrationLock is "thymus" in ASCII, so that other users of goose do not share it.
 	migrationLock  = 0x7468796d7573
@@ -35,7 +39,12 @@ func openPostgres(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := stdlib.OpenDB(*config)
+	n, pooled := &notifier{config: config, pool: newLifeline()}, config.Copy()
+	pooled.DialFunc = n.pool.tie(config.DialFunc)
+	// A pooler may pass these on to any connection, where they would pile up.
+	pooled.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
+	db := stdlib.OpenDB(*pooled)
+	db.SetConnMaxIdleTime(connectionIdle)
 	db.SetMaxOpenConns(postgresConnections)
 	db.SetMaxIdleConns(postgresConnections)
 	schema := schema{db: db, dialect: goose.DialectPostgres, listTables: postgresTables, locker: locker}
@@ -46,7 +55,7 @@ func openPostgres(ctx context.Context, url string) (*Store, error) {
 		}
 		return nil, wrap("open PostgreSQL database", err)
 	}
-	return &Store{db: db, notifier: &notifier{config: config}}, nil
+	return &Store{db: db, notifier: n}, nil
 }
 
 // parsePostgresURL never quotes the URL. The parser's own errors do, and they cannot mask

@@ -20,7 +20,15 @@ type querier interface {
 
 // write runs fn in a transaction. In SQLite it holds the write lock from the start.
 func (s *Store) write(ctx context.Context, fn func(*sql.Tx) error) error {
-	return s.transact(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted}, fn)
+	return s.transact(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted}, func(tx *sql.Tx) error {
+		if s.IsRemote() {
+			// A process that loses its machine would keep its locks, and stop all others' writes for hours.
+			if _, err := tx.ExecContext(ctx, `SET LOCAL idle_in_transaction_session_timeout = '10s'`); err != nil {
+				return err
+			}
+		}
+		return fn(tx)
+	})
 }
 
 // read runs fn on one snapshot of the database, without holding up writers.
@@ -82,7 +90,12 @@ func insertBatches(ctx context.Context, tx *sql.Tx, query string, rows [][]any, 
 	if len(rows) == 0 {
 		return nil
 	}
-	stmt, err := tx.PrepareContext(ctx, fmt.Sprintf(query, placeholders(size, len(rows[0]))))
+	query = fmt.Sprintf(query, placeholders(size, len(rows[0])))
+	if len(rows) == size { // Preparing would cost two more round trips.
+		_, err := tx.ExecContext(ctx, query, slices.Concat(rows...)...)
+		return err
+	}
+	stmt, err := tx.PrepareContext(ctx, query)
 	if err != nil {
 		return err
 	}

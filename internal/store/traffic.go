@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -11,26 +12,65 @@ import (
 	"github.com/thymus/thymus/internal/rule"
 )
 
-// Observe stores observations, each in place of any in its slot. No two may share one.
-func (s *Store) Observe(ctx context.Context, app string, observations []rule.Observation, now time.Time, life time.Duration) error {
+// emptiedLife is how long an emptied slot keeps its row, for other servers to read.
+const emptiedLife = 10 * time.Minute
+
+const putObservations = `INSERT INTO observations (app, slot, caller, stored, expires, body) VALUES %s
+	ON CONFLICT (app, slot) DO UPDATE SET
+		caller = excluded.caller, stored = excluded.stored, expires = excluded.expires, body = excluded.body`
+
+// observationRows sorts the observations, so that two servers cannot deadlock.
+func observationRows(app string, observations []rule.Observation, now time.Time, life time.Duration) ([][]any, error) {
+	slices.SortFunc(observations, func(a, b rule.Observation) int { return a.Slot - b.Slot })
 	rows := make([][]any, len(observations))
-	// In one order, so that two servers cannot deadlock.
-	for i, o := range slices.SortedFunc(slices.Values(observations), func(a, b rule.Observation) int { return a.Slot - b.Slot }) {
+	for i, o := range observations {
 		body, err := json.Marshal(o)
 		if err != nil {
-			return wrap("store observations", err)
+			return nil, err
 		}
 		expires := o.Time.Add(life)
 		if o.Anchors == nil {
-			expires = time.Time{} // It empties its slot.
+			expires = now.Add(emptiedLife)
 		}
 		rows[i] = []any{app, o.Slot, o.Caller, now.UnixMicro(), expires.UnixMicro(), body}
 	}
-	return wrap("store observations", s.write(ctx, func(tx *sql.Tx) error {
-		return insert(ctx, tx, `INSERT INTO observations (app, slot, caller, stored, expires, body) VALUES %s
-			ON CONFLICT (app, slot) DO UPDATE SET
-				caller = excluded.caller, stored = excluded.stored, expires = excluded.expires, body = excluded.body`, rows)
-	}))
+	return rows, nil
+}
+
+// Observe stores observations, each in place of any in its slot. No two may share one. One
+// with no anchors empties its slot.
+func (s *Store) Observe(ctx context.Context, app string, observations []rule.Observation, now time.Time, life time.Duration) error {
+	rows, err := observationRows(app, observations, now, life)
+	if err == nil && len(rows) > 0 {
+		err = s.write(ctx, func(tx *sql.Tx) error { return insert(ctx, tx, putObservations, rows) })
+	}
+	return wrap("store observations", err)
+}
+
+// Fill is Observe for slots that are thought to be empty, or as good as expired. It returns
+// the observations that it stored, and those whose slot another server had taken.
+func (s *Store) Fill(ctx context.Context, app string, observations []rule.Observation, now time.Time, life time.Duration) (stored, late []rule.Observation, err error) {
+	rows, err := observationRows(app, observations, now, life)
+	if err == nil && len(rows) > 0 {
+		query := fmt.Sprintf(putObservations, placeholders(1, len(rows[0]))) + ` WHERE observations.expires <= $7`
+		err = s.write(ctx, func(tx *sql.Tx) error {
+			for i, row := range rows {
+				switch filled, err := affects(ctx, tx, query, append(row, now.Add(emptiedLife).UnixMicro())...); {
+				case err != nil:
+					return err
+				case filled:
+					stored = append(stored, observations[i])
+				default:
+					late = append(late, observations[i])
+				}
+			}
+			return nil
+		})
+	}
+	if err != nil {
+		return nil, nil, wrap("store observations", err)
+	}
+	return stored, late, nil
 }
 
 // Observations returns the slots that were written since a moment, emptied ones too.

@@ -2,11 +2,13 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"io"
 	"net"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -16,19 +18,23 @@ import (
 // read-only or out of space.
 var ErrUnavailable = errors.New("the database is unavailable")
 
-// passingClasses are PostgreSQL's: connection, resources, intervention and system errors.
-var passingClasses = []string{"08", "53", "57", "58"}
+// passingCodes are PostgreSQL's classes for connections, deadlocks, resources, intervention and
+// system errors, and its codes for a server that is read-only or tired of waiting.
+var passingCodes = []string{"08", "40", "53", "57", "58", "25006", "25P03"}
 
-// readOnly is what a server answers that has become a standby.
-const readOnly = "25006"
+var (
+	// A transaction whose context ends is done before its time.
+	passingErrors      = []error{driver.ErrBadConn, sql.ErrTxDone, pgconn.ErrConnClosed, io.ErrUnexpectedEOF, context.DeadlineExceeded}
+	passingSQLiteCodes = []int{sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY}
+)
 
 func isUnavailable(err error) bool {
 	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return refused.Code == readOnly || slices.Contains(passingClasses, refused.Code[:min(len(refused.Code), 2)])
+		return slices.ContainsFunc(passingCodes, func(code string) bool { return strings.HasPrefix(refused.Code, code) })
 	}
 	_, isNetwork := errors.AsType[*net.OpError](err)
 	_, isConnect := errors.AsType[*pgconn.ConnectError](err)
 	return isNetwork || isConnect ||
-		slices.ContainsFunc([]error{driver.ErrBadConn, pgconn.ErrConnClosed, io.ErrUnexpectedEOF, context.DeadlineExceeded}, func(known error) bool { return errors.Is(err, known) }) ||
-		slices.ContainsFunc([]int{sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN}, func(code int) bool { return hasCode(err, code) })
+		slices.ContainsFunc(passingErrors, func(known error) bool { return errors.Is(err, known) }) ||
+		slices.ContainsFunc(passingSQLiteCodes, func(code int) bool { return hasCode(err, code) })
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -13,14 +15,19 @@ import (
 const (
 	// notifyChannel is the same for every schema of a database: a needless look costs little.
 	notifyChannel = "thymus_revisions"
-	// A listener that has heard nothing for pingEvery checks its connection.
-	pingEvery     = 10 * time.Second
+	// A listener that has heard nothing for pingEvery checks its connection. A server that
+	// takes maxSilence to answer that is taken for hung.
+	pingEvery     = 2 * time.Second
+	maxSilence    = 5 * time.Second
 	relistenAfter = time.Second
 )
 
 // notifier hears of other processes' revisions, on a connection of its own.
 type notifier struct {
 	config *pgx.ConnConfig
+	// pool holds the store's other connections.
+	pool   *lifeline
+	breaks atomic.Int64
 
 	mu       sync.Mutex
 	watchers map[chan<- struct{}]bool
@@ -54,6 +61,15 @@ func (s *Store) Watch(wake chan<- struct{}) (stop func()) {
 // poll is a query over the network.
 func (s *Store) IsRemote() bool { return s.notifier != nil }
 
+// Breaks counts the times that a watched server was lost. The one that answers next may be a
+// standby that lacks the last revisions, and has given their numbers to others.
+func (s *Store) Breaks() int64 {
+	if s.notifier == nil {
+		return 0
+	}
+	return s.notifier.breaks.Load()
+}
+
 // announce notifies the listeners once tx has committed.
 func (n *notifier) announce(ctx context.Context, tx *sql.Tx) error {
 	if n == nil {
@@ -77,7 +93,9 @@ func (n *notifier) close() {
 
 func (n *notifier) run(ctx context.Context) {
 	for ctx.Err() == nil {
-		_ = n.listen(ctx) // The poll behind it reports a database that is down.
+		// The poll behind it reports a database that is down.
+		failure, ok := errors.AsType[net.Error](n.listen(ctx))
+		n.pool.set(ok && failure.Timeout())
 		select {
 		case <-ctx.Done():
 		case <-time.After(relistenAfter):
@@ -91,21 +109,27 @@ func (n *notifier) listen(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close(ctx)
-	within := func(step func(context.Context) error) error {
-		ctx, cancel := context.WithTimeout(ctx, pingEvery)
+	within := func(limit time.Duration, step func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		return step(ctx)
 	}
+	// Listening again does no harm, and shows that the server answers.
+	listen := func(ctx context.Context) error { _, err := conn.Exec(ctx, `LISTEN `+notifyChannel); return err }
+	hear := func(ctx context.Context) error { _, err := conn.WaitForNotification(ctx); return err }
+	if err := within(maxSilence, listen); err != nil {
+		return err
+	}
+	n.pool.set(false)
+	defer n.breaks.Add(1)
 	for {
-		// Listening again does no harm, and shows that the connection lives.
-		if err := within(func(ctx context.Context) error { _, err := conn.Exec(ctx, `LISTEN `+notifyChannel); return err }); err != nil {
-			return err
+		n.wakeAll() // The first time, for what was missed.
+		for err = within(pingEvery, hear); errors.Is(err, context.DeadlineExceeded); err = within(pingEvery, hear) {
+			if err := within(maxSilence, listen); err != nil {
+				return err
+			}
 		}
-		for err = nil; err == nil; {
-			n.wakeAll() // The first time, for what was missed.
-			err = within(func(ctx context.Context) error { _, err := conn.WaitForNotification(ctx); return err })
-		}
-		if !errors.Is(err, context.DeadlineExceeded) {
+		if err != nil {
 			return err
 		}
 	}
