@@ -15,6 +15,7 @@ var statuses = []struct {
 	{ErrPruned, http.StatusGone},
 	{ErrGone, http.StatusGone},
 	{ErrQuota, http.StatusTooManyRequests},
+	{ErrUnavailable, http.StatusServiceUnavailable},
 }
 
 // StatusOf returns the HTTP status of an error that is the request's fault, and whose
