@@ -1,17 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"runtime"
 	"runtime/debug"
 )
 
+// releaseVersion is set by the linker in a release. Other builds go by what Go records.
+var releaseVersion string
+
 type versionCommand struct{ output }
 
 func (c *versionCommand) Run(r *run) error {
-	version := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		version = info.Main.Version
+	var recorded string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		recorded = info.Main.Version
 	}
+	version := cmp.Or(releaseVersion, recorded, "(devel)")
 	if c.JSON {
 		return writeJSON(r.out, map[string]string{"version": version, "go": runtime.Version()})
 	}
