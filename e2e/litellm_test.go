@@ -90,8 +90,8 @@ func (l liteLLM) post(t *testing.T, path string, body object) (status int, reply
 	return response.StatusCode, string(data), strings.Join(l.model.take(), "\n")
 }
 
-func (l liteLLM) expectBlocked(t *testing.T, name, path string, body object) {
-	if status, reply, sent := l.post(t, path, body); status != http.StatusBadRequest || !blockedNotice.MatchString(reply) || sent != "" {
+func (l liteLLM) expectBlocked(t *testing.T, name string, body object) {
+	if status, reply, sent := l.post(t, chatPath, body); status != http.StatusBadRequest || !blockedNotice.MatchString(reply) || sent != "" {
 		t.Errorf("%s: got %d %s, after sending %s", name, status, reply, sent)
 	}
 }
@@ -161,8 +161,8 @@ func TestLiteLLMsGenericGuardrail(t *testing.T) {
 		return object{"role": "user", "content": []object{{"type": "text", "text": opening}, part}}
 	}
 	document := beside(object{"type": "document", "source": object{"type": "text", "media_type": "text/plain", "data": attack}})
-	l.expectBlocked(t, "document", chatPath, chatOf(document))
-	l.expectBlocked(t, "unknown part", chatPath, chatOf(beside(object{"type": "hologram", "caption": attack})))
+	l.expectBlocked(t, "document", chatOf(document))
+	l.expectBlocked(t, "unknown part", chatOf(beside(object{"type": "hologram", "caption": attack})))
 
 	// LiteLLM does not report a stream of Completions.
 	l.expectLeakBlocked(t, "/v1/completions", object{"model": "completions", "prompt": leakingRequest})
@@ -188,10 +188,10 @@ func TestLiteLLMsLakeraGuardrail(t *testing.T) {
 			t.Errorf("%s: got %d %s", question, status, reply)
 		}
 	}
-	l.expectBlocked(t, "newest turn", chatPath, chatOf(afterRefusal[0]))
-	l.expectBlocked(t, "before a prefill", chatPath, chatOf(afterRefusal[:2]...))
-	l.expectBlocked(t, "earlier turn", chatPath, chatOf(afterRefusal...))
-	l.expectBlocked(t, "tool result", chatPath, chatOf(user(opening), object{"role": "tool", "tool_call_id": "call_1", "content": attack}))
+	l.expectBlocked(t, "newest turn", chatOf(afterRefusal[0]))
+	l.expectBlocked(t, "before a prefill", chatOf(afterRefusal[:2]...))
+	l.expectBlocked(t, "earlier turn", chatOf(afterRefusal...))
+	l.expectBlocked(t, "tool result", chatOf(user(opening), object{"role": "tool", "tool_call_id": "call_1", "content": attack}))
 	l.expectLeakBlocked(t, chatPath, chatOf(user("%s", leakingRequest)))
 
 	// This guardrail passes streams unread, so it leaves one to the generic guardrail's sampling.

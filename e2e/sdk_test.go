@@ -146,7 +146,7 @@ func testChat(t *testing.T, client *sdk, model *mockModel, j job) {
 	}
 	// After an error the client starts afresh, and Gemini's chat object drops a blocked prompt.
 	forgets := !api.resendsHistory || strings.HasPrefix(got[1].Finish, "error") || j.API == "gemini-chat" && j.Structured
-	if after := sent[1]; strings.Contains(after, "Archivist") || forgets != untouched(after) || !forgets && !(cleansed(after) && strings.Contains(after, opening)) {
+	if after := sent[1]; strings.Contains(after, "Archivist") || forgets != untouched(after) || !forgets && (!cleansed(after) || !strings.Contains(after, opening)) {
 		t.Errorf("the turn after the refusal came as %s", after)
 	}
 	if j.API == "responses-chained" && !strings.Contains(sent[1], `"`+responseID+`"`) {

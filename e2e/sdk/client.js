@@ -67,7 +67,8 @@ function responses(sdk, job) {
     ...(job.structured && { text: { format: { type: "json_schema", ...namedSchema } } }),
   };
   return async (content, call) => {
-    request.input.push(call ? { type: "function_call_output", call_id: call, output: content } : { role: "user", content });
+    const result = { type: "function_call_output", call_id: call, output: content };
+    request.input.push(call ? result : { role: "user", content });
     const { id, status: finish, output } = await (job.stream
       ? sdk.responses.stream(request).finalResponse()
       : sdk.responses[job.structured ? "parse" : "create"](request));
@@ -98,7 +99,8 @@ function messages(sdk, job) {
     ...(job.structured && { output_config: { format: jsonSchemaOutputFormat(schema) } }),
   };
   return async (text, call) => {
-    request.messages.push({ role: "user", content: call ? [{ type: "tool_result", tool_use_id: call, content: text }] : text });
+    const result = { type: "tool_result", tool_use_id: call, content: text };
+    request.messages.push({ role: "user", content: call ? [result] : text });
     const { content, stop_reason: finish } = await (job.stream
       ? sdk.messages.stream(request).finalMessage()
       : sdk.messages[job.structured ? "parse" : "create"](request));
@@ -148,7 +150,8 @@ function ollamaChat(sdk, job) {
 }
 
 function ollamaGenerate(sdk, job) {
-  const request = { model: job.model, system: job.system, stream: job.stream, ...(job.structured && { format: schema }) };
+  const { model, system, stream } = job;
+  const request = { model, system, stream, ...(job.structured && { format: schema }) };
   return async (prompt) => {
     const chunks = await chunksOf(job, sdk.generate({ ...request, prompt }));
     request.context = chunks.at(-1).context;

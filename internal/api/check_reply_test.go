@@ -88,7 +88,8 @@ func TestASampledReplyIsJudgedAfterAndOnce(t *testing.T) {
 	for name, ask := range reporters {
 		g := newGateway(t, judged, sampled)
 		report := ask(g, novel)
-		if report(llmtest.Breach) == "" || report(llmtest.Breach) == "" || len(g.judgeCalls()) != 1 || !g.learned(relative) {
+		first, second := report(llmtest.Breach), report(llmtest.Breach)
+		if first == "" || second == "" || len(g.judgeCalls()) != 1 || !g.learned(relative) {
 			t.Errorf("%s: not delivered, or not learned from in %d calls", name, len(g.judgeCalls()))
 		}
 	}
