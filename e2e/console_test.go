@@ -90,15 +90,19 @@ func (c consoleTab) signIn(link string, phrases ...string) {
 	c.load(chromedp.Click("#sign-in"), phrases...)
 }
 
+func awaitLink(t *testing.T, log *sharedLog) (link string) {
+	eventually(t, "the sign-in link", func() bool {
+		link = regexp.MustCompile(`http://\S+/console/sign-in#\w{26}`).FindString(log.String())
+		return link != ""
+	})
+	return link
+}
+
 func TestConsoleInChromium(t *testing.T) {
 	agents, admin := llmtest.New(t), freeAddress(t)
 	agents.OnAgents(llmtest.Say(markup))
 	s := startThymus(t, agents.URL, "--admin-listen", admin, "--agent-url", agents.URL, "--agent-model", markup)
-	var link string
-	eventually(t, "the sign-in link", func() bool {
-		link = regexp.MustCompile(`http://\S+/console/sign-in#\w{26}`).FindString(s.log.String())
-		return link != ""
-	})
+	link := awaitLink(t, s.log)
 	expect := func(want chat.Action, text string) string {
 		t.Helper()
 		d := check(t, s, text)
@@ -168,4 +172,18 @@ func TestConsoleInChromium(t *testing.T) {
 	c.eval(`document.querySelector("main form").innerHTML = '<button id="forged" name="label" value="benign">Go</button>'`)
 	c.load(chromedp.Click("#forged"), "can change nothing")
 	expect(chat.Constrain, next)
+}
+
+func TestConsoleDemoIsWorkedFromTheKeyboard(t *testing.T) {
+	demo, out := command(t, binary, "demo", "--serve"), new(sharedLog)
+	demo.Stdout = out
+	start(t, demo)
+	c := openChromium(t)
+	c.signIn(awaitLink(t, out), "The traffic is made up", "night-archivist", "茶馆说书人")
+	pages := c.eval(`location.href`)
+	c.load(chromedp.Navigate(pages+"reviews?kind=appeal"), "overfed my ferns", "on a balcony")
+	c.do(chromedp.KeyEvent("j"))
+	c.load(chromedp.KeyEvent("f"), "Taught as normal", "overfed my ferns")
+	c.load(chromedp.KeyEvent("d"), "Dismissed", "Nothing waits for you")
+	c.load(chromedp.Navigate(pages+"decisions?action=allow&q=P.S."), "brass heron")
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/engine"
 	"github.com/thymus/thymus/internal/rule"
 )
@@ -21,9 +20,8 @@ type reviewList struct {
 // reviewCard has a held rule, or else a conversation with its action now.
 type reviewCard struct {
 	rule.Review
-	Rule    *rule.Entry
-	Excerpt engine.Excerpt
-	Now     chat.Decision
+	Rule *rule.Entry
+	Now  engine.Case
 }
 
 func listReviews(v *visit) error {
@@ -43,7 +41,7 @@ func listReviews(v *visit) error {
 			entry, _ := v.e.Policy().Entry(review.Rules[0])
 			card.Rule = &entry
 		} else {
-			card.Excerpt, card.Now = v.e.Reviewed(review.Conversation)
+			card.Now = v.e.Reviewed(review.Conversation)
 		}
 		page.Cards = append(page.Cards, card)
 	}

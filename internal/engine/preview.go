@@ -14,7 +14,11 @@ import (
 // Try returns what a live request would get from the local layers, and changes nothing.
 func (e *Engine) Try(conversation chat.Conversation) Case {
 	decision := e.Policy().CheckAfter(guard.Past{Clock: uptime}, conversation, e.cfg.Trust)
-	excerpt := e.excerpt(conversation, decision, shownExcerpt)
+	return e.caseOf(conversation, decision, shownExcerpt)
+}
+
+func (e *Engine) caseOf(conversation chat.Conversation, decision chat.Decision, room int) Case {
+	excerpt := e.excerpt(conversation, decision, room)
 	return Case{Record: Record{Decision: decision, App: e.cfg.App}, Excerpt: &excerpt, Decoded: e.decoded(excerpt)}
 }
 

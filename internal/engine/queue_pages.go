@@ -18,7 +18,6 @@ func (e *Engine) SomeReviews(ctx context.Context, kind rule.ReviewKind, offset, 
 }
 
 // Reviewed returns a review's conversation, with what matches in it now.
-func (e *Engine) Reviewed(conversation chat.Conversation) (Excerpt, chat.Decision) {
-	decision := e.Inspect(conversation)
-	return e.excerpt(conversation, decision, storedExcerpt), decision
+func (e *Engine) Reviewed(conversation chat.Conversation) Case {
+	return e.caseOf(conversation, e.Inspect(conversation), storedExcerpt)
 }
