@@ -77,7 +77,7 @@ func cleanEnv() []string {
 
 func requireInstalled(t *testing.T, path string) {
 	if _, err := os.Stat(path); err != nil {
-		t.Fatalf("run e2e/sdk/install.sh first: %v", err)
+		t.Fatalf("run .ci/install first: %v", err)
 	}
 }
 

@@ -1,7 +1,7 @@
 //go:build e2e
 
 // Package e2e drives the built binary with real clients and a real model server. Run
-// e2e/sdk/install.sh first, and the tests under .ci/with-ollama.
+// .ci/install first, and the tests under .ci/with-ollama.
 package e2e
 
 import (

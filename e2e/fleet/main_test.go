@@ -1,7 +1,7 @@
 //go:build e2e
 
 // Package fleet tests replicas of the real binary against real servers, which it starts,
-// stops and freezes. It needs Linux, and e2e/fleet/install.sh. With THYMUS_LONG=1, an outage
+// stops and freezes. It needs Linux, and .ci/install. With THYMUS_LONG=1, an outage
 // lasts a minute and the soak ten.
 package fleet
 
@@ -83,7 +83,7 @@ func shortOrLong[T any](short, full T) T {
 }
 
 // patience is far more than anything takes, even on a busy machine.
-const patience = 90 * time.Second
+var patience = shortOrLong(90*time.Second, 5*time.Minute)
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()

@@ -31,7 +31,7 @@ func installed(patterns ...string) string {
 			return paths[len(paths)-1]
 		}
 	}
-	panic(patterns[0] + " is missing: run e2e/fleet/install.sh")
+	panic(patterns[0] + " is missing: run .ci/install")
 }
 
 // password is that of every server.
@@ -189,7 +189,7 @@ func startValkey(t *testing.T) *valkey {
 
 func (v *valkey) start(t *testing.T) {
 	host, port, _ := net.SplitHostPort(v.address)
-	program := installed("valkey-server", "redis-server", filepath.Join(must(os.UserCacheDir()), "thymus-ci/valkey/bin/valkey-server"))
+	program := installed("valkey-server", "redis-server", filepath.Join(must(os.UserCacheDir()), "thymus-ci/tools/bin/valkey-server"))
 	cmd := exec.Command(program, "--bind", host, "--port", port, "--requirepass", password, "--save", "", "--dir", scratch)
 	cmd.Args[0] = "redis-server" // Debian's is a link to a program that goes by its name.
 	v.process = spawn(cmd)
