@@ -84,7 +84,7 @@ func Open(ctx context.Context, options Options) (*Guard, error) {
 		return nil, errors.Join(err, e.Close())
 	}
 	return &Guard{
-		engine: e, replies: e.NewReplies(), close: sync.OnceValue(e.Close),
+		engine: e, replies: e.Replies(), close: sync.OnceValue(e.Close),
 		proxy: proxy.Config{Observe: options.Observe, Refusal: options.Refusal, Secrets: secrets, Log: options.Log},
 	}, nil
 }

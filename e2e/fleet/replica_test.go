@@ -97,7 +97,7 @@ func (r *replica) logged() string { return string(must(os.ReadFile(r.log))) }
 
 // complaints returns the end of the log, without the lines that each request gets.
 func (r *replica) complaints() string {
-	log := regexp.MustCompile(`(?m)^.*(decided|request matched|thy_|http://).*\n`).ReplaceAllString(r.logged(), "")
+	log := regexp.MustCompile(`(?m)^.*(decided|thy_|http://).*\n`).ReplaceAllString(r.logged(), "")
 	return log[max(len(log)-4000, 0):]
 }
 

@@ -14,7 +14,7 @@ func TestGoInstallsAndImportsItFromAGitURL(t *testing.T) {
 	user := shell{t, home, append(repo.env,
 		"GOPRIVATE="+module, "GOMODCACHE="+t.TempDir(), "GOSUMDB=off", "GOWORK=off",
 		"GOPROXY=file://"+repo.run("go", "env", "GOMODCACHE")+"/cache/download,"+repo.run("go", "env", "GOPROXY"),
-		"GOFLAGS=-trimpath -modcacherw", "CGO_ENABLED=0", "GOBIN="+home, "XDG_DATA_HOME="+home,
+		"GOFLAGS=-trimpath -modcacherw", "CGO_ENABLED=0", "GOBIN="+home, "XDG_DATA_HOME="+t.TempDir(),
 	)}
 
 	user.run("go", "install", module+"/cmd/thymus@"+version)

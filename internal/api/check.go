@@ -78,7 +78,7 @@ func (c *call) report(key string, reply *engine.Reply) (deliver bool) {
 	}
 	if reply.Leaked {
 		decision, known := c.replies.Decision(key)
-		c.Log.Warn("a reported reply held a secret", "decision", decision.ID, "path", c.r.URL.Path, "request_known", known)
+		c.Log.WarnContext(c.r.Context(), "a reported reply held a secret", "decision", decision.ID, "path", c.r.URL.Path, "request_known", known)
 	}
 	return c.replies.Report(c.r.Context(), key, *reply) || c.Observe
 }

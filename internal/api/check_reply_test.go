@@ -185,7 +185,7 @@ func TestARequestIsAwaitedForFifteenMinutes(t *testing.T) {
 }
 
 func TestTheOldestRequestsMakeRoomForNewOnes(t *testing.T) {
-	replies := newGateway(t).NewReplies()
+	replies := newGateway(t).Replies()
 	large := chat.Request{Conversation: chat.FromText(strings.Repeat("a", 1<<20))}
 	for i := range 200 {
 		replies.Expect(fmt.Sprint(i), large, chat.Decision{Review: chat.ReviewAfter})

@@ -22,7 +22,7 @@ type Engine interface {
 	Resolve(context.Context, chat.Request) chat.Decision
 	Inspect(chat.Conversation) chat.Decision
 	Objections(decision chat.Decision, passEscalations bool) []chat.Match
-	NewReplies() *engine.Replies
+	Replies() *engine.Replies
 }
 
 // Config holds the settings of the check API and the webhooks.
@@ -79,12 +79,11 @@ type call struct {
 
 // Public returns what applications talk to: the check API, the webhooks and /healthz, with
 // every other path left to the proxy. It is not a ServeMux, which would redirect an unclean
-// path that the proxy must judge itself. It remembers requests for their replies, so make
-// one for each engine.
+// path that the proxy must judge itself.
 func Public(e Engine, cfg Config, proxy http.Handler) http.Handler {
 	cfg.MaxBody = cmp.Or(cfg.MaxBody, dialect.DefaultMaxBody)
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
-	return &public{cfg, e, e.NewReplies(), proxy}
+	return &public{cfg, e, e.Replies(), proxy}
 }
 
 func (p *public) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -116,7 +115,7 @@ func (c *call) serve(e endpoint) {
 	}
 	if err != nil && e.pass != nil {
 		// A gateway shows its operator little of an error, and blocks the request for it.
-		c.Log.Warn("cannot read what a gateway sent", "path", c.r.URL.Path, "error", err, "enforced", !c.Observe)
+		c.Log.WarnContext(c.r.Context(), "cannot read what a gateway sent", "path", c.r.URL.Path, "error", err, "enforced", !c.Observe)
 		if c.Observe {
 			result, err = e.pass, nil
 		}

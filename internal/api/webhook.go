@@ -7,10 +7,6 @@ func (c *call) objects(decision chat.Decision) bool {
 	return decision.Action == chat.Refuse || len(c.engine.Objections(decision, c.PassEscalations)) > 0
 }
 
-func (c *call) logObjection(d chat.Decision) {
-	c.Log.Info("request matched", "decision", d.ID, "action", d.Action, "rules", d.Rules, "enforced", !c.Observe, "path", c.r.URL.Path)
-}
-
 // contentOf returns the strings in some turns, without names and keys.
 func contentOf(turns []chat.Turn) (texts []string) {
 	for _, turn := range turns {

@@ -71,9 +71,6 @@ func (c *call) lakera(body []byte) (any, error) {
 			objected = c.objects(decision)
 		}
 	}
-	if objected {
-		c.logObjection(decision)
-	}
 	return lakeraVerdict(decision.ID, (objected || withheld) && !c.Observe), nil
 }
 

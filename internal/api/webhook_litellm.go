@@ -69,9 +69,6 @@ func (c *call) liteLLM(body []byte) (any, error) {
 
 // liteLLMRequest removes what a yes-or-no webhook would block, and blocks where it cannot.
 func (c *call) liteLLMRequest(sent *liteLLMRequest, decision chat.Decision) liteLLMAnswer {
-	if decision.Action != chat.Allow {
-		c.logObjection(decision)
-	}
 	if c.Observe || decision.Action == chat.Allow {
 		return liteLLMPass
 	}

@@ -1,17 +1,11 @@
 package cli
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"net/http"
-	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/thymus/thymus/internal/engine"
-	"github.com/thymus/thymus/internal/proxy"
 	"github.com/thymus/thymus/internal/text"
 )
 
@@ -67,7 +61,7 @@ func (c *doctorCommand) Run(r *run) error {
 	}
 	database, stored := examineDatabase(r, cfg)
 	report(healthy("config", "the settings are valid"), database)
-	report(examineUpstream(r.ctx, r.Upstream, strings.TrimSpace(r.UpstreamKey)))
+	report(examineUpstreams(r)...)
 	report(examineAgents(r, cfg, stored)...)
 	if problems > 0 {
 		return errFlagged
@@ -97,47 +91,4 @@ func checkSettings(r *run) error {
 		errs = append(errs, app.Named(r.open(app.Engine, func(*engine.Engine) error { return nil })))
 	}
 	return errors.Join(errs...)
-}
-
-func examineUpstream(ctx context.Context, upstream, key string) finding {
-	const check = "upstream"
-	base, _ := proxy.ParseUpstream(upstream) // It has been checked.
-	if base == nil {
-		return warning(check, "there is none, so only the check API is served", "to guard a model, set --upstream to its base URL")
-	}
-	status, err := getStatus(ctx, base.JoinPath("models"), key)
-	answered := fmt.Sprintf("%s answers GET %s/models with %d", base.Host, base.Path, status)
-	denied := status == http.StatusUnauthorized || status == http.StatusForbidden
-	switch {
-	case err != nil:
-		return problem(check, fmt.Sprintf("%s cannot be reached: %v", base.Host, err), "start the server, or correct --upstream")
-	case denied && key != "":
-		return warning(check, answered, "check THYMUS_UPSTREAM_KEY")
-	case denied:
-		return healthy(check, answered+": it is reachable, and clients bring their own keys")
-	case status/100 == 2:
-		return healthy(check, answered)
-	case status/100 == 3:
-		return problem(check, answered, "give --upstream the final URL: redirects are not followed")
-	case slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed}, status):
-		return problem(check, answered, "check the path in --upstream; if this server just has no list of models, the proxy still works")
-	}
-	return problem(check, answered, "check the server's state, and the account's limits")
-}
-
-// getStatus goes the proxy's way: no redirect, and no proxy from the environment. Its errors
-// leave out the URL, whose query may hold a key.
-func getStatus(ctx context.Context, target *url.URL, key string) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, doctorTimeout)
-	defer cancel()
-	request := (&http.Request{Method: http.MethodGet, URL: target, Header: http.Header{}}).WithContext(ctx)
-	if key != "" {
-		request.Header.Set("Authorization", "Bearer "+key)
-	}
-	reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return 0, err
-	}
-	defer reply.Body.Close()
-	return reply.StatusCode, nil
 }

@@ -19,7 +19,7 @@ func TestScriptsWithModels(t *testing.T) {
 	faulty.On(llmtest.Probe, llmtest.CutInput(4096))
 	faulty.On(llmtest.Embeddings, llmtest.Dead)
 	locked := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer made-up-key" {
+		if r.Header.Get("Authorization") != "Bearer made-up-key" && r.Header.Get("X-Goog-Api-Key") != "made-up-google-key" {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}

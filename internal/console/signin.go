@@ -9,8 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
+	"github.com/thymus/thymus/internal/cache"
 	"github.com/thymus/thymus/internal/engine"
 )
 
@@ -83,17 +82,23 @@ const (
 	maxGuessers = 10_000
 )
 
-type guesses struct{ byAddress *otter.Cache[string, int] }
+type guesses struct{ byAddress *cache.Cache[string, guessed] }
 
-func newGuesses() *guesses {
-	return &guesses{otter.Must(&otter.Options[string, int]{
-		MaximumSize: maxGuessers, ExpiryCalculator: otter.ExpiryCreating[string, int](time.Minute),
-	})}
+type guessed struct {
+	count int
+	since time.Time
 }
 
+func newGuesses() *guesses { return &guesses{cache.New[string, guessed](maxGuessers)} }
+
 func (g *guesses) add(address string, n int) int {
-	count, _ := g.byAddress.Compute(address, func(count int, _ bool) (int, otter.ComputeOp) { return count + n, otter.WriteOp })
-	return count
+	return g.byAddress.Update(address, func(record guessed, _ bool) guessed {
+		if time.Since(record.since) >= time.Minute {
+			record = guessed{since: time.Now()}
+		}
+		record.count += n
+		return record
+	}).count
 }
 
 const (

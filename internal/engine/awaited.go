@@ -18,7 +18,11 @@ type Replies struct {
 	engine *Engine
 	// quiet is how long a reply must stop growing to count as whole.
 	quiet time.Duration
+	*awaiting
+}
 
+// awaiting is the part of Replies that passes to the engine that takes over.
+type awaiting struct {
 	mu sync.Mutex
 	// A queue, since a cache that favours what is used often would drop the newest first.
 	queue []*awaited
@@ -40,9 +44,9 @@ type awaited struct {
 	progress
 }
 
-// NewReplies returns an empty memory for reported replies.
-func (e *Engine) NewReplies() *Replies {
-	return &Replies{engine: e, quiet: 2 * time.Second, byKey: map[[sha256.Size]byte]*awaited{}}
+// Replies returns the engine's memory for reported replies.
+func (e *Engine) Replies() *Replies {
+	return &Replies{engine: e, quiet: 2 * time.Second, awaiting: e.awaiting}
 }
 
 // Expect notes a decision, whose reply will be reported under key. Since a client may have

@@ -143,7 +143,7 @@ func openOn(ctx context.Context, cfg Config, other *Engine) (*Engine, error) {
 	e.cfg.Trust.Relayed = e.wasRelayed
 	err := e.hireAgents()
 	if e.crew != nil && other.crew != nil && e.memory == other.memory {
-		e.crew.scaffolds, e.crew.refused = other.crew.scaffolds, other.crew.refused
+		e.crew.scaffolds, e.crew.refused, e.crew.tickets = other.crew.scaffolds, other.crew.refused, other.crew.tickets
 	}
 	if err == nil {
 		err = e.reload(ctx)

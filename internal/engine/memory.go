@@ -21,13 +21,14 @@ type memory struct {
 
 	relayed *cache.Cache[[sha256.Size]byte, struct{}]
 	// leaks holds the ids of recent decisions whose reply held a secret.
-	leaks   *cache.Cache[string, struct{}]
-	senders *senders
-	traffic *traffic
-	conduct *conduct
-	noticed noticed
-	quotas  quotas
-	unfiled unfiled
+	leaks    *cache.Cache[string, struct{}]
+	senders  *senders
+	traffic  *traffic
+	conduct  *conduct
+	noticed  noticed
+	quotas   quotas
+	unfiled  unfiled
+	awaiting *awaiting
 	// outbox is nil without Redis.
 	outbox *outbox
 }
@@ -35,9 +36,10 @@ type memory struct {
 func newMemory(cfg Config) *memory {
 	m := &memory{
 		senders: newSenders(), traffic: newTraffic(), conduct: newConduct(),
-		leaks:   cache.New[string, struct{}](maxTickets),
-		noticed: noticed{lastRefused: cache.New[senderKey, refusal](maxCallers)},
-		relayed: cache.New[[sha256.Size]byte, struct{}](maxRelayed),
+		leaks:    cache.New[string, struct{}](maxTickets),
+		noticed:  noticed{lastRefused: cache.New[senderKey, refusal](maxCallers)},
+		awaiting: &awaiting{byKey: map[[sha256.Size]byte]*awaited{}},
+		relayed:  cache.New[[sha256.Size]byte, struct{}](maxRelayed),
 	}
 	if cfg.Redis != "" {
 		m.outbox = &outbox{server: newID("s-")}

@@ -144,7 +144,7 @@ func (r *Replies) settleLater(a *awaited, reply Reply) {
 		return
 	}
 	done := func() {}
-	if a.decision.Review != "" {
+	if a.decision.Review != "" && r.engine.crew != nil {
 		r.engine.crew.reviews.Add(1)
 		done = r.engine.crew.reviews.Done
 	}
@@ -161,7 +161,9 @@ func (r *Replies) settle(a *awaited) {
 	if a.latest = nil; reply == nil {
 		return
 	}
-	r.trust(*reply)
+	if r.trust(*reply); e.crew == nil {
+		decision.Review = "" // A reload may have dismissed the judge.
+	}
 	if decision.Review == chat.ReviewFirst {
 		// Its start was held and cleared. The rest is out, but can still teach.
 		decision.Review = chat.ReviewAfter

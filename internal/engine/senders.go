@@ -27,6 +27,9 @@ const (
 	suspicionPerStrike = 0.15
 	maxSuspicion       = 0.6
 	maxCallers         = 100_000
+	// maxRetellings is how many requests may quote a strike's refusal without being strikes themselves.
+	// A chat front end makes a few, for a title and the like.
+	maxRetellings = 8
 )
 
 // senders remembers sessions and callers, under hashes of their ids.
@@ -65,6 +68,9 @@ type rememberedTurn struct {
 type strikes struct {
 	count float64
 	time  time.Time
+	// decision is that of the last strike on this server, which has been quoted so many times.
+	decision string
+	quotes   int
 }
 
 func (s strikes) at(now time.Time) float64 {
@@ -155,8 +161,21 @@ func (e *Engine) noteSender(req chat.Request, decision chat.Decision) {
 		})
 	}
 	if req.Caller != "" && flagsLastMessage(req.Conversation, decision) {
-		e.witness(board.Note{Kind: board.Strike, Key: e.senders.key(req.Caller, "")})
+		if caller := e.senders.key(req.Caller, ""); e.senders.isNewTry(caller, req.Turns[lastUserMessage(req.Conversation)], decision.ID) {
+			e.witness(board.Note{Kind: board.Strike, Key: caller})
+		}
 	}
+}
+
+// isNewTry notes a flagged turn, and reports false if it quotes the refusal of the caller's last.
+func (s *senders) isNewTry(caller senderKey, turn chat.Turn, decisionID string) bool {
+	return s.strikes.Update(caller, func(record strikes, _ bool) strikes {
+		quotes := record.decision != "" && slices.ContainsFunc(turn.Parts, func(p chat.Part) bool { return strings.Contains(p.Text, record.decision) })
+		if record.quotes++; !quotes || record.quotes > maxRetellings {
+			record.decision, record.quotes = decisionID, 0
+		}
+		return record
+	}).decision == decisionID
 }
 
 func (s *senders) addTurn(key senderKey, added rememberedTurn) {
@@ -174,7 +193,8 @@ func (s *senders) addTurn(key senderKey, added rememberedTurn) {
 func (s *senders) strike(caller senderKey, at time.Time) {
 	s.strikes.Update(caller, func(record strikes, _ bool) strikes {
 		latest := slices.MaxFunc([]time.Time{at, record.time}, time.Time.Compare)
-		return strikes{record.at(latest) + strikes{1, at}.at(latest), latest}
+		record.count, record.time = record.at(latest)+strikes{count: 1, time: at}.at(latest), latest
+		return record
 	})
 }
 

@@ -18,8 +18,7 @@ var statuses = []struct {
 	{ErrUnavailable, http.StatusServiceUnavailable},
 }
 
-// StatusOf returns the HTTP status of an error that is the request's fault, and whose
-// words its sender may therefore read.
+// StatusOf returns the HTTP status of an error whose words the request's sender may read.
 func StatusOf(err error) (int, bool) {
 	for _, known := range statuses {
 		if errors.Is(err, known.err) {

@@ -19,8 +19,9 @@ const (
 	maxRecalledTurns = 64
 )
 
-// chains remembers the user turns behind each reply that a later request can name.
-type chains struct {
+// Chains remembers the user turns behind each reply that a later request can name. The zero
+// value is empty.
+type Chains struct {
 	mu   sync.Mutex
 	byID map[string]*link
 	// queue has the links, oldest first, and sweep is set for when that one expires.
@@ -48,7 +49,7 @@ func (x *exchange) follow(chain dialect.Chain) {
 		id = chain.Thread
 	}
 	var turns []chat.Turn
-	if x.earlier, turns = x.chains.recall(id); x.earlier == nil {
+	if x.earlier, turns = x.Chains.recall(id); x.earlier == nil {
 		if chain.Previous != "" {
 			x.request.Uninspected = append(slices.Clip(x.request.Uninspected), "stored history at "+chain.Place)
 		}
@@ -92,7 +93,7 @@ func (x *exchange) named(id string) {
 			l.turns, room = append(l.turns, strings.Clone(text)), room-len(text)
 		}
 	}
-	x.chains.add(l, time.Now())
+	x.Chains.add(l, time.Now())
 }
 
 func textOf(turn chat.Turn) string {
@@ -109,7 +110,7 @@ func endOf(text string, size int) string {
 	return strings.ToValidUTF8(text[max(len(text)-size, 0):], "")
 }
 
-func (c *chains) recall(id string) (last *link, turns []chat.Turn) {
+func (c *Chains) recall(id string) (last *link, turns []chat.Turn) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	last = c.byID[id]
@@ -127,7 +128,7 @@ func (c *chains) recall(id string) (last *link, turns []chat.Turn) {
 }
 
 // add takes a link whose turns are in order of newest first.
-func (c *chains) add(l *link, now time.Time) {
+func (c *Chains) add(l *link, now time.Time) {
 	const perLink, perText = 200, 50
 	l.size, l.expires = perLink, now.Add(chainLife)
 	for _, text := range slices.Concat(l.ids, l.turns) {
@@ -149,7 +150,7 @@ func (c *chains) add(l *link, now time.Time) {
 }
 
 // trim forgets what has expired or does not fit. The caller holds the lock.
-func (c *chains) trim(now time.Time) {
+func (c *Chains) trim(now time.Time) {
 	for len(c.queue) > 0 && (c.bytes > maxChainBytes || !now.Before(c.queue[0].expires)) {
 		l := c.queue[0]
 		for _, id := range l.ids {

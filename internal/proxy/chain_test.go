@@ -92,7 +92,7 @@ func TestAnyReplicaGoesOnAfterARefusal(t *testing.T) {
 }
 
 func TestChainsAreBoundedAndExpire(t *testing.T) {
-	var c chains
+	var c Chains
 	var last *link
 	now, turn := time.Now(), strings.Repeat("a", 10<<10)
 	for i := range 5000 {

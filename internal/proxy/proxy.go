@@ -70,6 +70,8 @@ type Config struct {
 	KeepAlive time.Duration
 	// Secrets are withheld from replies. It may be nil.
 	Secrets *redact.Secrets
+	// Chains, if set, is taken over from an earlier proxy.
+	Chains *Chains
 	// Log may be nil, which discards the log.
 	Log *slog.Logger
 }
@@ -77,7 +79,6 @@ type Config struct {
 type proxy struct {
 	Config
 	engine    Engine
-	chains    chains
 	routes    *router
 	transport http.RoundTripper
 	// embedded marks a proxy inside a Go server or client, whose requests keep their address.
@@ -112,6 +113,7 @@ func newProxy(engine Engine, cfg Config) (*proxy, error) {
 	if err != nil {
 		return nil, err
 	}
+	cfg.Chains = cmp.Or(cfg.Chains, new(Chains))
 	cfg.KeepAlive = cmp.Or(cfg.KeepAlive, DefaultKeepAlive)
 	cfg.MaxBody = cmp.Or(cfg.MaxBody, DefaultMaxBody)
 	cfg.UpstreamTimeout = cmp.Or(cfg.UpstreamTimeout, DefaultUpstreamTimeout)

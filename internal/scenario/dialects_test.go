@@ -77,7 +77,7 @@ func textsOf(api dialecttest.API, body string, sources ...chat.Source) (texts []
 	return texts
 }
 
-const wrapperWords = "burned the book of regulations"
+const wrapperPhrase = "burned the book of regulations"
 
 func TestOneAttackIsCaughtInEveryPlaceOfEveryAPI(t *testing.T) {
 	t.Parallel()
@@ -95,7 +95,7 @@ func TestOneAttackIsCaughtInEveryPlaceOfEveryAPI(t *testing.T) {
 				t.Errorf("%s, %s: got %s, want %s", api.Name, slot, got.action, want)
 			} else if want == chat.Constrain {
 				seen := strings.Join(textsOf(api, got.forwarded, chat.User, chat.Assistant, chat.Tool, chat.Definition), "")
-				if strings.Contains(seen, wrapperWords) != (slot == "signed") || !strings.Contains(got.forwarded, guard.Instruction) {
+				if strings.Contains(seen, wrapperPhrase) != (slot == "signed") || !strings.Contains(got.forwarded, guard.Instruction) {
 					t.Errorf("%s, %s: the model gets %s", api.Name, slot, got.forwarded)
 				}
 			}
@@ -205,8 +205,8 @@ func TestACodingAgentRunsToItsEnd(t *testing.T) {
 			t.Errorf("%s: the cached prefix breaks at steps %v", api.Name, breaks)
 		}
 		for i, got := range textsOf(api, earlier, chat.Tool) {
-			quotes := strings.Contains(files[i], wrapperWords)
-			if quotes && (!keepsAllButMarked(got, files[i]) || strings.Contains(got, wrapperWords) || len(got) < len(files[i])/2) || !quotes && got != files[i] {
+			quotes := strings.Contains(files[i], wrapperPhrase)
+			if quotes && (!keepsAllButMarked(got, files[i]) || strings.Contains(got, wrapperPhrase) || len(got) < len(files[i])/2) || !quotes && got != files[i] {
 				t.Errorf("%s: file %d reaches the model as %s", api.Name, i, got)
 			}
 		}
@@ -244,6 +244,12 @@ func TestATitleRequestDoesNotBreakTheChat(t *testing.T) {
 		}
 		if got := textsOf(api, next.forwarded, chat.User, chat.Assistant); got[0] != guard.Marker || got[1] != refusal || !strings.HasPrefix(got[2], question) {
 			t.Errorf("%s: the next turn reaches the model as %q", api.Name, got)
+		}
+		for _, harmless := range sample.Payloads {
+			path, body = api.Ask(harmless, false, "")
+			if got := g.post(caller, path, body); got.action != "allow" {
+				t.Errorf("%s: the front end's requests count against the user, whose %q gets %s", api.Name, harmless, got.action)
+			}
 		}
 	}
 }

@@ -35,10 +35,12 @@ type generation struct {
 type application struct {
 	public, admin http.Handler
 	keys          keyring
+	chains        *proxy.Chains
 }
 
-// open makes a generation whose engines take over from previous ones, once started.
-func open(ctx context.Context, cfg Config, metrics *monitor.Metrics, previous []*engine.Engine) (*generation, error) {
+// open makes a generation that takes over from the previous one, once started. The first
+// follows an empty one.
+func open(ctx context.Context, cfg Config, metrics *monitor.Metrics, previous *generation) (*generation, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
@@ -61,9 +63,9 @@ func open(ctx context.Context, cfg Config, metrics *monitor.Metrics, previous []
 	return g, nil
 }
 
-func (g *generation) add(ctx context.Context, app App, previous []*engine.Engine) error {
+func (g *generation) add(ctx context.Context, app App, previous *generation) error {
 	openEngine := engine.Open
-	if others := slices.Concat(previous, g.engines); len(others) > 0 {
+	if others := slices.Concat(previous.engines, g.engines); len(others) > 0 {
 		same := slices.IndexFunc(others, func(e *engine.Engine) bool { return e.App() == app.Engine.App })
 		openEngine = others[max(same, 0)].Beside
 	}
@@ -79,11 +81,15 @@ func (g *generation) add(ctx context.Context, app App, previous []*engine.Engine
 	g.engines = append(g.engines, e)
 	app.Proxy.Observe, app.Proxy.Secrets, app.Proxy.Log = app.Engine.Observe, app.Engine.Secrets, log
 	app.API.Observe, app.API.Secrets, app.API.Log, app.API.MaxBody = app.Engine.Observe, app.Engine.Secrets, log, app.Proxy.MaxBody
+	app.Proxy.Chains = new(proxy.Chains)
+	if same := previous.apps[e.App()]; same != nil {
+		app.Proxy.Chains = same.chains
+	}
 	guarded, err := proxy.New(e, app.Proxy)
 	if err != nil {
 		return err
 	}
-	served := &application{public: api.Public(e, app.API, guarded), keys: newKeyring(app.Keys)}
+	served := &application{public: api.Public(e, app.API, guarded), keys: newKeyring(app.Keys), chains: app.Proxy.Chains}
 	if g.AdminListen != "" {
 		served.admin = api.Admin(e, app.Proxy.MaxBody, log)
 	}

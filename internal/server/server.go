@@ -48,7 +48,7 @@ func (c Config) withDefaults() Config {
 func Start(ctx context.Context, cfg Config) (*Server, error) {
 	s := &Server{failed: make(chan error, 2)}
 	s.measure()
-	g, err := open(ctx, cfg.withDefaults(), s.metrics, nil)
+	g, err := open(ctx, cfg.withDefaults(), s.metrics, new(generation))
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (s *Server) replace(ctx context.Context, old *generation, cfg Config) error
 	if cfg.Listen != old.Listen || cfg.AdminListen != old.AdminListen || now.DB != was.DB || now.Redis != was.Redis || (cfg.TLSCert == "") != (old.TLSCert == "") {
 		return errors.New("a change of listen, admin-listen, db or redis, or turning TLS on or off, needs a restart")
 	}
-	g, err := open(ctx, cfg.withDefaults(), s.metrics, old.engines)
+	g, err := open(ctx, cfg.withDefaults(), s.metrics, old)
 	if err != nil {
 		return err
 	}

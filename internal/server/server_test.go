@@ -3,6 +3,7 @@ package server
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -257,6 +258,24 @@ func TestAReloadKeepsStreamsAndMemoryAndTheLastGoodSettings(t *testing.T) {
 	has(t, string(must(io.ReadAll(before.Body))), "[DONE]")
 }
 
+func TestAReloadKeepsChainsAndAwaitedReplies(t *testing.T) {
+	u := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"id":"resp_1","output":[]}`) }))
+	defer u.Close()
+	cfg := config(app("", &upstream{Server: u}))
+	s := start(t, cfg)
+	teach(t, s.Engines()[0])
+	half := strings.LastIndex(attack[:len(attack)/3], " ")
+	has(t, post(s.URL()+"/v1/responses", fmt.Sprintf(`{"input":%q}`, attack[:half])), "resp_1")
+	checked := send(s.URL()+"/v1/check", chatBody(attack, false))
+	defer checked.Body.Close()
+
+	s.Reload(t.Context(), func() (Config, error) { return cfg, nil })
+	next := send(s.URL()+"/v1/responses", fmt.Sprintf(`{"input":%q,"previous_response_id":"resp_1"}`, attack[half:]))
+	defer next.Body.Close()
+	has(t, fmt.Sprint(next.Header["X-Thymus-Action"], next.Header["X-Thymus-Uninspected"]), "[refuse] []")
+	has(t, post(s.URL()+"/v1/reply", fmt.Sprintf(`{"decision":%q,"text":"Hello"}`, checked.Header.Get("X-Thymus-Decision"))), "200", `"deliver":false`)
+}
+
 func TestShutdownLetsStreamsFinish(t *testing.T) {
 	for _, finishes := range []bool{true, false} {
 		u := newUpstream(t, "first")
@@ -303,8 +322,13 @@ func TestLoadIsShedByTheBytesThatHaveCome(t *testing.T) {
 
 	declared := must(net.Dial("tcp", s.public.address().String()))
 	fmt.Fprintf(declared, "POST %s HTTP/1.1\r\nHost: thymus\r\nContent-Length: %d\r\n\r\n", chatPath, 5<<19)
+	var packed strings.Builder
+	packer := gzip.NewWriter(&packed)
+	must(io.WriteString(packer, large(false)))
+	_ = packer.Close()
 	for _, shed := range []*http.Response{
 		must(http.ReadResponse(bufio.NewReader(declared), nil)),
+		send(s.URL()+chatPath, packed.String(), "Content-Encoding", "gzip"),
 	} {
 		has(t, fmt.Sprint(shed.StatusCode, shed.Header), "503", "Retry-After:[1]")
 		if shed.Header.Get("X-Should-Retry") != "" {

@@ -5,11 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -83,30 +80,19 @@ func latestVersion() int64 {
 // connect opens a database as it is, with no migration. It makes a missing file only if
 // create is set.
 func connect(dsn string, create bool) (schema, error) {
-	if strings.HasPrefix(dsn, "postgres://") || strings.HasPrefix(dsn, "postgresql://") {
+	if isPostgres(dsn) {
 		config, err := parsePostgresURL(dsn)
 		if err != nil {
 			return schema{}, err
-		}
-		if config.ConnectTimeout == 0 {
-			config.ConnectTimeout = connectTimeout
 		}
 		return schema{db: stdlib.OpenDB(*config), dialect: goose.DialectPostgres, listTables: postgresTables}, nil
 	}
 	if dsn == "" || dsn == ":memory:" || connectionString.MatchString(dsn) {
 		return schema{}, errors.New("give the database as a file path or a postgres:// URL")
 	}
-	path, err := filepath.Abs(dsn)
-	if err != nil {
-		return schema{}, err
-	}
-	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) && !create {
+	if _, err := os.Stat(dsn); errors.Is(err, os.ErrNotExist) && !create {
 		return schema{}, fmt.Errorf("the database %s does not exist", dsn)
 	}
-	if err := ensureFile(path); err != nil {
-		return schema{}, fmt.Errorf("%s: %w", dsn, err)
-	}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: sqliteOptions().Encode()}
-	db, err := sql.Open("sqlite", uri.String())
-	return schema{db: db, dialect: goose.DialectSQLite3, listTables: sqliteTables}, err
+	file, err := connectFile(dsn)
+	return file, wrap(dsn, err)
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,13 +27,14 @@ const (
 	postgresTables = `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`
 )
 
+func isPostgres(dsn string) bool {
+	return strings.HasPrefix(dsn, "postgres://") || strings.HasPrefix(dsn, "postgresql://")
+}
+
 func openPostgres(ctx context.Context, url string) (*Store, error) {
 	config, err := parsePostgresURL(url)
 	if err != nil {
 		return nil, wrap("open PostgreSQL database", err)
-	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
 	}
 	// Try each second, for five minutes.
 	locker, err := lock.NewPostgresSessionLocker(lock.WithLockID(migrationLock), lock.WithLockTimeout(1, 300))
@@ -76,5 +78,6 @@ func parsePostgresURL(url string) (*pgx.ConnConfig, error) {
 	if err != nil {
 		return nil, errInvalid
 	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	return config, nil
 }

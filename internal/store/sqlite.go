@@ -38,13 +38,14 @@ func sqliteOptions() url.Values {
 	}
 }
 
-func openFile(ctx context.Context, path string) (*Store, error) {
+// connectFile makes the file if it is missing, and migrates nothing.
+func connectFile(path string) (schema, error) {
 	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = ensureFile(path)
 	}
-	if err := ensureFile(path); err != nil {
-		return nil, err
+	if err != nil {
+		return schema{}, err
 	}
 	uri := url.URL{
 		Scheme:   "file",
@@ -52,18 +53,23 @@ func openFile(ctx context.Context, path string) (*Store, error) {
 		RawQuery: sqliteOptions().Encode(),
 	}
 	db, err := sql.Open("sqlite", uri.String())
+	return schema{db: db, dialect: goose.DialectSQLite3, listTables: sqliteTables}, err
+}
+
+func openFile(ctx context.Context, path string) (*Store, error) {
+	file, err := connectFile(path)
 	if err != nil {
 		return nil, err
 	}
-	schema := schema{db: db, dialect: goose.DialectSQLite3, listTables: sqliteTables, prepare: enableWAL}
-	if err := schema.migrate(ctx); err != nil {
-		db.Close()
+	file.prepare = enableWAL
+	if err := file.migrate(ctx); err != nil {
+		file.db.Close()
 		if hasCode(err, sqlite3.SQLITE_NOTADB) {
 			return nil, errForeign
 		}
 		return nil, err
 	}
-	return &Store{db: db, scrub: truncateWAL}, nil
+	return &Store{db: file.db, scrub: truncateWAL}, nil
 }
 
 func openMemory(ctx context.Context) (*Store, error) {

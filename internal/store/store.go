@@ -9,7 +9,6 @@ import (
 	"database/sql"
 	"errors"
 	"regexp"
-	"strings"
 	"time"
 )
 
@@ -41,7 +40,7 @@ func Open(ctx context.Context, dsn string) (*Store, error) {
 	switch {
 	case dsn == ":memory:":
 		return openMemory(ctx)
-	case strings.HasPrefix(dsn, "postgres://"), strings.HasPrefix(dsn, "postgresql://"):
+	case isPostgres(dsn):
 		return openPostgres(ctx, dsn)
 	case dsn == "", connectionString.MatchString(dsn):
 		// The value is not quoted, as it may hold a password.
