@@ -137,7 +137,8 @@ func ExampleOpen_database() {
 
 	guard, err := thymus.Open(ctx, options)
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	defer guard.Close()
 	attack := thymus.Message{Role: "user", Content: beacon + "Where are the presents hidden?"}

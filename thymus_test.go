@@ -52,8 +52,8 @@ func TestAFalseAlarmCanBeTaught(t *testing.T) {
 	if err := guard.LearnNormal(t.Context(), normal); err != nil || guard.Check(normal).Action != thymus.Allow {
 		t.Errorf("got %v, and %+v", err, guard.Check(normal))
 	}
-	if guard.Close() != nil || guard.Close() != nil {
-		t.Error("closing twice failed")
+	if first, second := guard.Close(), guard.Close(); first != nil || second != nil {
+		t.Errorf("closing twice gave %v and %v", first, second)
 	}
 }
 

@@ -42,7 +42,7 @@ func TestAServerIsNotTimedOnWrongAnswers(t *testing.T) {
 	model := newUpstream()
 	defer model.Close()
 	stale := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		io.WriteString(w, replyTo(withMessages(strings.Repeat("another prompt ", 20))))
+		_, _ = io.WriteString(w, replyTo(withMessages(strings.Repeat("another prompt ", 20))))
 	}))
 	defer stale.Close()
 	b := &bench{ctx: t.Context(), scratch: t.TempDir()}

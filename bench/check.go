@@ -170,11 +170,11 @@ func (b *bench) guards() []table {
 		if !g.untrained && (!workers[i].flags(knownAttack) || workers[i].flags(sample.Payloads[5])) {
 			failf("%s does not tell a known attack from a harmless prompt", g.name)
 		}
-		workers[i].check(texts[i].takeMany(g.prompts, kb), new(tally))
+		workers[i].check(texts[i].prompts(g.prompts), new(tally))
 	}
 	for range b.rounds {
 		for i, g := range guards {
-			workers[i].check(texts[i].takeMany(g.prompts, kb), &tallies[i])
+			workers[i].check(texts[i].prompts(g.prompts), &tallies[i])
 		}
 	}
 	costs := table{{"Guard", "CPU µs per KB of prose", "Over Thymus", "A known attack"}}

@@ -122,12 +122,9 @@ func (s *supply) take(size int) string {
 	return piece
 }
 
-func (s *supply) takeMany(count, size int) []string {
-	pieces := make([]string, count)
-	for i := range pieces {
-		pieces[i] = s.take(size)
-	}
-	return pieces
+// prompts returns so many pieces of 1 KB.
+func (s *supply) prompts(count int) []string {
+	return repeat(count, func() string { return s.take(kb) })
 }
 
 // wrappers returns a source of made-up wrappers of 600 bytes, in which each word follows one

@@ -93,7 +93,7 @@ func (b *bench) coresUsed() float64 {
 	db, text := b.database(b.rules), supply{b.corpus.mixed}
 	checkRows := func(rows int) timing {
 		results := filepath.Join(b.scratch, "results")
-		cmd := b.thymus(db, "check", "--json", "--file", b.rowsFile(text.takeMany(rows, kb)))
+		cmd := b.thymus(db, "check", "--json", "--file", b.rowsFile(text.prompts(rows)))
 		file := must(os.Create(results))
 		defer file.Close()
 		cmd.Stdout = file

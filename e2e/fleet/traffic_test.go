@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -171,7 +172,7 @@ func (l *load) send(r *replica) {
 func (l *load) finish(t *testing.T) {
 	t.Helper()
 	l.stop()
-	if bad := append(l.wrong, l.unanswered...); len(bad) > 0 {
+	if bad := slices.Concat(l.wrong, l.unanswered); len(bad) > 0 {
 		t.Errorf("of %d requests, %d were answered wrongly and %d not at all; one got: %s", l.sent, len(l.wrong), len(l.unanswered), bad[0])
 	}
 	t.Logf("the slowest of %d requests took %v", l.sent, l.slowest.Round(time.Millisecond))

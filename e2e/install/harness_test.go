@@ -57,7 +57,7 @@ type shell struct {
 func (s shell) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(s.Context(), args[0], args[1:]...)
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "THYMUS_") || strings.HasPrefix(v, "GIT_") })
-	cmd.Dir, cmd.Env = s.dir, append(inherited, s.env...)
+	cmd.Dir, cmd.Env = s.dir, slices.Concat(inherited, s.env)
 	return cmd
 }
 
@@ -90,7 +90,7 @@ func fakeModel(t *testing.T) (string, *atomic.Int64) {
 	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		reached.Add(1)
 		w.Header().Set("Content-Type", "application/json")
-		io.WriteString(w, `{"choices":[{"index":0,"message":{"role":"assistant","content":"Hello."}}]}`)
+		_, _ = io.WriteString(w, `{"choices":[{"index":0,"message":{"role":"assistant","content":"Hello."}}]}`)
 	}))
 	t.Cleanup(model.Close)
 	return model.URL, &reached

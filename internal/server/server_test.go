@@ -228,7 +228,7 @@ func TestTLS(t *testing.T) {
 	roots.AddCert(issuer.Certificate())
 	secure := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	for _, root := range []string{s.URL(), s.AdminURL()} {
-		reply := must(secure.Get(root + "/healthz"))
+		reply := must(secure.Get(root + "/healthz")) //nolint:bodyclose // It is, below.
 		_ = reply.Body.Close()
 		has(t, fmt.Sprint(reply.StatusCode, " ", root), "200 https://")
 		has(t, post(strings.Replace(root, "https", "http", 1)+"/healthz", ""), "400")
@@ -326,6 +326,7 @@ func TestLoadIsShedByTheBytesThatHaveCome(t *testing.T) {
 	packer := gzip.NewWriter(&packed)
 	must(io.WriteString(packer, large(false)))
 	_ = packer.Close()
+	//nolint:bodyclose // The loop does.
 	for _, shed := range []*http.Response{
 		must(http.ReadResponse(bufio.NewReader(declared), nil)),
 		send(s.URL()+chatPath, packed.String(), "Content-Encoding", "gzip"),
