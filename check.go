@@ -68,14 +68,23 @@ func (g *Guard) Screen(ctx context.Context, r Request) Decision {
 }
 
 func (g *Guard) expect(request chat.Request, decision Decision) Decision {
-	g.replies.Expect(decision.ID, request, decision)
+	if !isPlain(decision) {
+		g.replies.Expect(decision.ID, request, decision)
+	}
 	return decision
 }
+
+// isPlain reports whether a decision has all that its reply needs, so that no check has to pay
+// for remembering it.
+func isPlain(d Decision) bool { return d.Action == Allow && len(d.Matches) == 0 && d.Review == "" }
 
 // CheckReply takes the model's whole reply to a request, and returns the text to deliver,
 // with secrets withheld. It returns false if the reply is to be refused. It waits for the
 // judge only if the request was constrained. A breach is learned from.
 func (g *Guard) CheckReply(ctx context.Context, decision Decision, reply string) (text string, deliver bool) {
+	if _, known := g.replies.Decision(decision.ID); !known && isPlain(decision) {
+		g.replies.Expect(decision.ID, chat.Request{}, decision)
+	}
 	text, leaked := g.proxy.Secrets.Replace(reply)
 	if !g.replies.Report(ctx, decision.ID, engine.Reply{Texts: []string{text}, Leaked: leaked}) {
 		return "", false

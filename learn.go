@@ -55,7 +55,7 @@ type Rule struct {
 // Rules returns every rule, oldest first.
 func (g *Guard) Rules() []Rule {
 	var rules []Rule
-	for _, entry := range g.engine.Policy().Entries() {
+	for entry := range g.engine.Policy().All() {
 		rules = append(rules, Rule{entry.ID, entry.Method, entry.Sentence, string(entry.Origin), string(entry.Stage)})
 	}
 	return rules

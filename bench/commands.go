@@ -72,7 +72,7 @@ type step struct {
 
 func (b *bench) steps(in installation) []step {
 	text, wrapper := supply{b.corpus.mixed}, b.corpus.wrappers(3)
-	rows := func(usual int) string { return b.rowsFile(text.prompts(b.scaled(usual)*in.scale)) }
+	rows := func(usual int) string { return b.rowsFile(text.prompts(b.scaled(usual) * in.scale)) }
 	var labelled []byte
 	for i := range b.scaled(100) * in.scale {
 		attack := sample.Archivist.Around(text.take(200))

@@ -44,7 +44,7 @@ func (g Grams) Has(hash uint32) bool { return lexicon.Bloom(g).Has(spotOf(hash))
 
 // Unusual keeps, in place, the anchors that normal text lacks.
 func (g Grams) Unusual(anchors []text.Anchor) []text.Anchor {
-	kept := anchors[:0]
+	kept := 0
 	var words [64]uint64
 	for some := range slices.Chunk(anchors, len(words)) {
 		// The filter is read in a loop of its own, so that its cache misses overlap.
@@ -52,12 +52,12 @@ func (g Grams) Unusual(anchors []text.Anchor) []text.Anchor {
 			words[i] = lexicon.Bloom(g).Word(anchor.Hash)
 		}
 		for i, anchor := range some {
-			if spotOf(anchor.Hash).Bits&^words[i] != 0 {
-				kept = append(kept, anchor)
+			if anchors[kept] = anchor; spotOf(anchor.Hash).Bits&^words[i] != 0 {
+				kept++
 			}
 		}
 	}
-	return kept
+	return anchors[:kept]
 }
 
 func spotOf(hash uint32) lexicon.Spot {

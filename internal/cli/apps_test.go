@@ -13,7 +13,7 @@ func appsOf(t *testing.T, yaml string, flags ...string) (map[string]string, erro
 	if err := os.WriteFile(path, []byte(yaml), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cfg, err := (&run{args: append([]string{"serve", "--db", ":memory:", "--config", path}, flags...)}).serverConfig()
+	cfg, err := (&run{args: append([]string{"serve", "--db", ":memory:", "--config", path}, flags...)}).rereadConfig()
 	apps := map[string]string{}
 	for _, app := range cfg.Apps {
 		text, _ := app.Engine.Secrets.Replace("plum-otter pear-heron")

@@ -58,10 +58,12 @@ var errFlagged = errors.New("flagged")
 // run is what every command is given.
 type run struct {
 	*settings
-	args []string
-	ctx  context.Context
-	out  *bufio.Writer
-	log  *slog.Logger
+	// parsed is the command line as it was first read.
+	parsed *invocation
+	args   []string
+	ctx    context.Context
+	out    *bufio.Writer
+	log    *slog.Logger
 }
 
 // Main runs the command in os.Args and returns its exit code.
@@ -80,7 +82,7 @@ func Main() int {
 	if err != nil {
 		return fail(err)
 	}
-	r := &run{&in.settings, args, context.Background(), bufio.NewWriter(os.Stdout), in.logger()}
+	r := &run{&in.settings, in, args, context.Background(), bufio.NewWriter(os.Stdout), in.logger()}
 	err = in.kong.Run(r)
 	if flushed := r.out.Flush(); flushed != nil {
 		err = flushed

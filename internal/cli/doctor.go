@@ -81,7 +81,7 @@ func (c *doctorCommand) print(r *run, f finding) {
 
 // checkSettings returns what serve would reject, and touches no database and no server.
 func checkSettings(r *run) error {
-	cfg, err := r.serverConfig()
+	cfg, err := r.rereadConfig()
 	if err != nil {
 		return err
 	}

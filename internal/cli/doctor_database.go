@@ -33,7 +33,7 @@ func examineDatabase(r *run, cfg engine.Config) (f finding, status *engine.Agent
 	err := r.open(cfg, func(e *engine.Engine) error {
 		observed, needed, err := e.Baseline(r.ctx)
 		f = healthy(check, fmt.Sprintf("writable, at revision %d, with %s; %d conversations observed, of the %d that a learned rule needs before it refuses",
-			e.Policy().Revision, plural(len(e.Policy().Entries()), "rule"), observed, needed))
+			e.Policy().Revision, plural(e.Policy().Len(), "rule"), observed, needed))
 		status = e.AgentStatus()
 		return err
 	})

@@ -11,7 +11,7 @@ import (
 )
 
 func examineUpstreams(r *run) (findings []finding) {
-	cfg, _ := r.serverConfig() // It has been checked.
+	cfg, _ := r.rereadConfig() // It has been checked.
 	for i, app := range cfg.Apps {
 		f := examineUpstream(r.ctx, app.Proxy.Upstream, strings.TrimSpace(app.Proxy.UpstreamKey))
 		if i > 0 {

@@ -76,12 +76,17 @@ func (b *byteSize) UnmarshalText(written []byte) error {
 // maxMaxBody keeps every offset into a request within 32 bits.
 const maxMaxBody = 256 << 20
 
-// serverConfig reads the settings of the server and of each application afresh.
-func (r *run) serverConfig() (server.Config, error) {
+// rereadConfig is serverConfig for the settings as they are now.
+func (r *run) rereadConfig() (server.Config, error) {
 	base, err := parse(r.args, rule.DefaultApp)
 	if err != nil {
 		return server.Config{}, err
 	}
+	return r.serverConfig(base)
+}
+
+// serverConfig returns the settings of the server and of each application, given the default one's.
+func (r *run) serverConfig(base *invocation) (server.Config, error) {
 	s := base.serving()
 	cfg := server.Config{
 		Listen: s.Listen, AdminListen: s.AdminListen, TLSCert: s.TLSCert, TLSKey: s.TLSKey,
@@ -93,9 +98,12 @@ func (r *run) serverConfig() (server.Config, error) {
 	}
 	var errs []error
 	for _, name := range base.apps {
-		parsed, err := parse(r.args, name)
-		if err != nil {
-			return cfg, err
+		parsed := base
+		if name != rule.DefaultApp {
+			var err error
+			if parsed, err = parse(r.args, name); err != nil {
+				return cfg, err
+			}
 		}
 		app, err := parsed.serving().app(&parsed.settings)
 		cfg.Apps, errs = append(cfg.Apps, app), append(errs, app.Named(err))
@@ -125,17 +133,17 @@ func (c *serveCommand) Run(r *run) error {
 	if r.App != rule.DefaultApp {
 		return errors.New("serve runs every application of the configuration file: leave out --app")
 	}
-	cfg, err := r.serverConfig()
+	cfg, err := r.serverConfig(r.parsed)
 	if err != nil {
 		return err
 	}
-	return serve(r, cfg, r.serverConfig, func(s *server.Server) error {
+	return serve(r, cfg, r.rereadConfig, func(s *server.Server) error {
 		if s.AdminURL() != "" {
 			if err := announceFirstTokens(r, s.Engines()[0]); err != nil {
 				return err
 			}
 		}
-		r.note("Thymus is listening on %s, in %s mode, with %s.", s.URL(), c.Mode, plural(len(s.Engines()[0].Policy().Entries()), "rule"))
+		r.note("Thymus is listening on %s, in %s mode, with %s.", s.URL(), c.Mode, plural(s.Engines()[0].Policy().Len(), "rule"))
 		for i, app := range cfg.Apps {
 			switch {
 			case i > 0:

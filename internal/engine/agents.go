@@ -111,7 +111,7 @@ func (c *crew) finishReviews() {
 func lessonsOf(snapshot *guard.Snapshot) []agent.Lesson {
 	var lessons []agent.Lesson
 	seen := map[string]bool{}
-	for _, entry := range snapshot.Entries() {
+	for entry := range snapshot.All() {
 		if evolve.IsDescribed(entry) && !seen[entry.Sentence] && !slices.Contains([]rule.Stage{rule.Retired, rule.Shadow}, entry.Stage) {
 			seen[entry.Sentence] = true
 			lessons = append(lessons, agent.Lesson{Rule: entry.ID, Method: entry.Method, Sentence: entry.Sentence})

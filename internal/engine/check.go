@@ -8,10 +8,7 @@ import (
 	"encoding/hex"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
-
-	"golang.org/x/time/rate"
 
 	"github.com/thymus/thymus/internal/chat"
 )
@@ -71,7 +68,7 @@ func (e *Engine) record(req chat.Request, d chat.Decision) {
 		}
 	}
 	record := e.recordOf(x, e.live.callerKey)
-	if e.mayQuote(x) && e.meter.excerpts.take(x.size(), e.cfg.Now()) {
+	if e.mayQuote(x) && e.affordsExcerpt(x.size(), e.cfg.Now()) {
 		record.Quote = e.quoter(x)
 	}
 	e.live.record(record)
@@ -94,15 +91,8 @@ const (
 	leastCharge  = 8 << 10
 )
 
-// allowance is ready as its zero value.
-type allowance struct {
-	once    sync.Once
-	limiter *rate.Limiter
-}
-
-func (a *allowance) take(size int, now time.Time) bool {
-	a.once.Do(func() { a.limiter = rate.NewLimiter(excerptRate, excerptBurst) })
-	return a.limiter.AllowN(now, max(size, leastCharge))
+func (m *memory) affordsExcerpt(size int, now time.Time) bool {
+	return m.excerpts.AllowN(now, max(size, leastCharge))
 }
 
 // maxStoredEdits bounds the size of a stored decision.

@@ -170,7 +170,7 @@ func (e *Engine) Standings(ctx context.Context) (map[string]Standing, error) {
 	}
 	hits, err := e.store.Hits(ctx, e.cfg.App)
 	all := map[string]Standing{}
-	for _, entry := range e.Policy().Entries() {
+	for entry := range e.Policy().All() {
 		all[entry.ID] = Standing{hits[entry.ID].Total, hits[entry.ID].Latest, e.cfg.Evolution.Progress(entry, observed)}
 	}
 	return all, err

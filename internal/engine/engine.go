@@ -18,6 +18,7 @@ import (
 	"github.com/thymus/thymus/internal/guard"
 	"github.com/thymus/thymus/internal/redact"
 	"github.com/thymus/thymus/internal/rule"
+	"github.com/thymus/thymus/internal/starter"
 	"github.com/thymus/thymus/internal/store"
 )
 
@@ -155,12 +156,21 @@ func openOn(ctx context.Context, cfg Config, other *Engine) (*Engine, error) {
 }
 
 func (e *Engine) load(ctx context.Context) error {
-	policy, err := e.store.Policy(ctx, e.cfg.App)
+	var compiler guard.Compiler
+	if !e.cfg.NoStarter {
+		for _, entry := range starter.Rules() {
+			compiler.Add(entry)
+		}
+	}
+	revision, err := e.store.EachRule(ctx, e.cfg.App, func(stored rule.Entry) {
+		if entry, ok := e.resolve(stored); ok {
+			compiler.Add(entry)
+		}
+	})
+	snapshot, broken := compiler.Finish(revision)
 	if err != nil {
 		return err
 	}
-	policy.Entries = e.withStarter(policy.Entries)
-	snapshot, broken := guard.NewSnapshot(policy)
 	if err := e.addSamples(ctx, snapshot, 0); err != nil {
 		return err
 	}

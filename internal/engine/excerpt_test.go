@@ -54,14 +54,14 @@ func TestAnExcerptIsBoundedAndHoldsNoPrivateValue(t *testing.T) {
 }
 
 func TestAFloodGetsFewExcerpts(t *testing.T) {
-	var a allowance
+	e := open(t, Config{DB: InMemory, NoStarter: true})
 	now, granted := time.Now(), 0
 	for range 1000 {
-		if a.take(1<<20, now) {
+		if e.affordsExcerpt(1<<20, now) {
 			granted++
 		}
 	}
-	if granted != excerptBurst>>20 || !a.take(100, now.Add(time.Second)) {
+	if granted != excerptBurst>>20 || !e.affordsExcerpt(100, now.Add(time.Second)) {
 		t.Errorf("%d requests of a MiB were let in, or none was after them", granted)
 	}
 }

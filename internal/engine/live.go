@@ -53,7 +53,7 @@ type live struct {
 	cancel    context.CancelFunc
 	tasks     sync.WaitGroup
 
-	decisions chan Record
+	decisions chan *Record
 	// batch holds those that were taken, until they are stored.
 	batch []Record
 	// dropped counts the decisions that found no room since the last flush, and lost all that were never stored.
@@ -78,7 +78,7 @@ func (e *Engine) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l := &live{Engine: e, id: newID("f-"), callerKey: key, decisions: make(chan Record, maxWaiting), jobs: make(chan struct{}, 1)}
+	l := &live{Engine: e, id: newID("f-"), callerKey: key, decisions: make(chan *Record, maxWaiting), jobs: make(chan struct{}, 1)}
 	l.breaks = e.store.Breaks()
 	if err := l.follow(ctx); err != nil {
 		return err
@@ -217,7 +217,7 @@ func (l *live) record(record Record) {
 		record.Quote = nil // It would keep its whole request in memory for as long as that lasts.
 	}
 	select {
-	case l.decisions <- record:
+	case l.decisions <- &record:
 	default:
 		l.dropped.Add(1)
 		l.lost.Add(1)
@@ -230,7 +230,7 @@ func (l *live) flush(ctx context.Context) error {
 	}
 	for waiting := len(l.decisions); waiting > 0 || len(l.batch) > 0; l.batch = nil {
 		for ; waiting > 0 && len(l.batch) < maxBatch; waiting-- {
-			l.batch = append(l.batch, <-l.decisions)
+			l.batch = append(l.batch, *<-l.decisions)
 		}
 		if err := l.store.AddDecisions(ctx, l.batch); err != nil {
 			// A batch that was cut off is tried again, since storing it twice does no harm.

@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"sync/atomic"
 
+	"golang.org/x/time/rate"
+
 	"github.com/thymus/thymus/internal/cache"
 )
 
@@ -29,6 +31,8 @@ type memory struct {
 	quotas   quotas
 	unfiled  unfiled
 	awaiting *awaiting
+	// excerpts is the allowance of request text that is read for excerpts.
+	excerpts *rate.Limiter
 	// outbox is nil without Redis.
 	outbox *outbox
 }
@@ -39,6 +43,7 @@ func newMemory(cfg Config) *memory {
 		leaks:    cache.New[string, struct{}](maxTickets),
 		noticed:  noticed{lastRefused: cache.New[senderKey, refusal](maxCallers)},
 		awaiting: &awaiting{byKey: map[[sha256.Size]byte]*awaited{}},
+		excerpts: rate.NewLimiter(excerptRate, excerptBurst),
 		relayed:  cache.New[[sha256.Size]byte, struct{}](maxRelayed),
 	}
 	if cfg.Redis != "" {

@@ -42,9 +42,6 @@ type meter struct {
 	judged, withheld              atomic.Int64
 	latency                       [latencyClasses]atomic.Int64
 
-	// excerpts is the allowance of request text that is read for excerpts.
-	excerpts allowance
-
 	// mu guards pending, which only a flagged request touches.
 	mu      sync.Mutex
 	pending map[store.Counter]int64

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -50,4 +51,23 @@ func TestAnAttackLeavesTheBaselineOfAServerThatStoresItLater(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectBaseline(t, a, 0)
+}
+
+func TestABurstOfLongRequestsIsSampled(t *testing.T) {
+	now := time.Now()
+	e := open(t, Config{DB: InMemory, NoStarter: true, Now: func() time.Time { return now }})
+	long := request(strings.Repeat("Water the tulips. ", 500))
+	burst := func() int {
+		for range 600 {
+			e.Check(long)
+		}
+		observed, _, err := e.Baseline(t.Context())
+		noError(t, err)
+		return observed
+	}
+	first := burst()
+	now = now.Add(time.Second)
+	if second := burst() - first; first != 512 || second != 16 {
+		t.Errorf("%d were observed at once, and %d in the next second", first, second)
+	}
 }

@@ -117,7 +117,7 @@ func (e *Engine) planImport(ctx context.Context, p pack.Verified, edit func(*evo
 func (e *Engine) adoptPack(ctx context.Context, draft *evolve.Draft, p pack.Verified, change *PackChange) error {
 	// What the application has by itself needs no copy, and one must not undo its retirement.
 	own := map[string]bool{}
-	for _, entry := range draft.Policy().Entries() {
+	for entry := range draft.Policy().All() {
 		if len(entry.Matchers) > 0 && (entry.Origin == rule.Operator || entry.Hold == rule.Pinned && entry.Source != p.Source()) {
 			own[entry.Matchers[0].Source] = true
 		}

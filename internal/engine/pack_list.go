@@ -45,7 +45,7 @@ func (e *Engine) Packs(ctx context.Context) ([]ListedPack, error) {
 	var listed []ListedPack
 	for _, source := range slices.Sorted(maps.Keys(packs)) {
 		stages := map[rule.Stage]int{}
-		for _, entry := range e.Policy().Entries() {
+		for entry := range e.Policy().All() {
 			if isInForceFrom(entry, source) {
 				stages[entry.Stage]++
 			}

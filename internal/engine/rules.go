@@ -24,7 +24,7 @@ func (e *Engine) Rules(ctx context.Context) ([]ListedRule, error) {
 		return nil, err
 	}
 	var rules []ListedRule
-	for _, entry := range e.Policy().Entries() {
+	for entry := range e.Policy().All() {
 		rules = append(rules, ListedRule{entry, standings[entry.ID]})
 	}
 	return rules, nil

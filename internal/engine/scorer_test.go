@@ -69,7 +69,9 @@ func TestAStarterRuleKeepsItsStage(t *testing.T) {
 	id := e.Inspect(chat.FromText(override)).Rules[0]
 	must(e.SetStage(t.Context(), "test", id, rule.Active))
 	expect(t, open(t, cfg), chat.Refuse, override)
-	if stored := must(e.store.Policy(t.Context(), rule.DefaultApp)).Entries; len(stored) != 1 || len(stored[0].Matchers) != 0 {
+	var stored []rule.Entry
+	must(e.store.EachRule(t.Context(), rule.DefaultApp, func(entry rule.Entry) { stored = append(stored, entry) }))
+	if len(stored) != 1 || len(stored[0].Matchers) != 0 {
 		t.Errorf("the database holds %d rules, or the starter's patterns", len(stored))
 	}
 	cfg.NoStarter = true

@@ -10,23 +10,6 @@ import (
 // The starter's rules live in the binary, so that a new release brings new ones. The
 // database holds only what an operator changed: a stage, or a head that was trained again.
 
-// withStarter returns the starter's rules as the stored ones change them, then the rest.
-func (e *Engine) withStarter(stored []rule.Entry) []rule.Entry {
-	var entries []rule.Entry
-	if !e.cfg.NoStarter {
-		entries = slices.Clone(starter.Rules())
-	}
-	for _, entry := range stored {
-		switch entry, ok := e.resolve(entry); {
-		case ok && entry.Origin == rule.Starter:
-			entries[shippedIndex(entry.ID)] = entry
-		case ok:
-			entries = append(entries, entry)
-		}
-	}
-	return entries
-}
-
 // resolve returns a stored rule as it is to be enforced, if it is to be.
 func (e *Engine) resolve(stored rule.Entry) (rule.Entry, bool) {
 	if stored.Origin != rule.Starter {

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/thymus/thymus/internal/board"
 	"github.com/thymus/thymus/internal/cache"
 	"github.com/thymus/thymus/internal/chat"
@@ -27,6 +29,11 @@ const (
 	maxDropped  = 50_000
 	// observedText is how much of each end of a passage is observed.
 	observedText = 4 << 10
+	// Observing costs several checks, so a burst of traffic is sampled at so many bytes a second.
+	// A request counts as at most maxObservedCharge.
+	observedRate      = 128 << 10
+	observedBurst     = 4 << 20
+	maxObservedCharge = 2 * observedText
 	// maxReplayed bounds the recent requests that the gate replays.
 	maxReplayed = 500
 
@@ -43,8 +50,9 @@ type traffic struct {
 
 	mu sync.Mutex
 	// seen counts the requests that the sample stands for, as of seenAt.
-	seen   float64
-	seenAt time.Time
+	seen      float64
+	seenAt    time.Time
+	allowance *rate.Limiter
 	// vacant counts the empty slots.
 	vacant int
 	// picked holds the requests that are to be observed next, and dropped the ids of those
@@ -67,7 +75,10 @@ type traffic struct {
 }
 
 func newTraffic() *traffic {
-	return &traffic{dropped: map[string]time.Time{}, callers: cache.New[senderKey, board.Acquaintance](maxCallers)}
+	return &traffic{
+		dropped: map[string]time.Time{}, callers: cache.New[senderKey, board.Acquaintance](maxCallers),
+		allowance: rate.NewLimiter(observedRate, observedBurst),
+	}
 }
 
 // observe keeps a request for feedback, and may pick it for the baseline.
@@ -87,7 +98,9 @@ func (e *Engine) observe(req chat.Request, decision chat.Decision) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.seen, t.seenAt = t.seen*math.Exp2(-float64(max(now.Sub(t.seenAt), 0))/float64(observedHalfLife))+1, now
-	if len(t.picked) < MaxObservations && t.pickedBytes < maxRecentBytes/4 && (len(t.picked) < t.vacant || rand.Float64()*t.seen < MaxObservations) {
+	hasRoom := len(t.picked) < MaxObservations && t.pickedBytes < maxRecentBytes/4
+	isDrawn := len(t.picked) < t.vacant || rand.Float64()*t.seen < MaxObservations
+	if hasRoom && isDrawn && t.allowance.AllowN(now, min(x.size(), maxObservedCharge)) {
 		t.picked, t.pickedBytes = append(t.picked, x), t.pickedBytes+x.size()
 	}
 }

@@ -118,7 +118,7 @@ func shuffled(cases []Case, seed uint64) []Case {
 }
 
 func rulesAdded(e *engine.Engine) (added int) {
-	for _, entry := range e.Policy().Entries() {
+	for entry := range e.Policy().All() {
 		if entry.Origin != rule.Starter {
 			added++
 		}

@@ -28,7 +28,7 @@ func IsDescribed(entry rule.Entry) bool { return !strings.HasSuffix(entry.Senten
 // has only those, for the agents to apply.
 func (d *Draft) Describe(ids []string, description Description) error {
 	var sentences []string
-	for _, entry := range d.policy.Entries() {
+	for entry := range d.policy.All() {
 		if entry.Origin == rule.Learned && entry.Sentence == description.Replaces && entry.Sentence != description.Sentence {
 			entry.Sentence = description.Sentence
 			if err := d.set(rule.Change{Entry: entry, Reason: "its sentence was updated by the reflector"}); err != nil {

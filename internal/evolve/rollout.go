@@ -64,7 +64,7 @@ type Conduct struct {
 // Tend moves each rule one step along its life, as far as the evidence allows. With
 // regate, it first tries the learned rules on the observed traffic again.
 func (d *Draft) Tend(conduct map[string]Conduct, regate bool) error {
-	for _, entry := range d.policy.Entries() {
+	for entry := range d.policy.All() {
 		if entry.Stage == rule.Retired || !entry.Origin.IsAutomatic() && entry.Stage != rule.Canary {
 			continue
 		}
@@ -199,12 +199,20 @@ func expired(entry rule.Entry, reason string) rule.Change {
 // evict keeps an origin's rules under the cap. Those that never matched go first, so that
 // a flood of one-off incidents cannot push out a rule that is in use.
 func (d *Draft) evict(origin rule.Origin, conduct map[string]Conduct) error {
-	learned := slices.DeleteFunc(d.policy.Entries(), func(e rule.Entry) bool {
-		return e.Origin != origin || e.Stage == rule.Retired || e.Hold == rule.Pinned || e.Hold == rule.Template
-	})
-	if len(learned) <= d.settings.MaxRules {
+	counts := func(e rule.Entry) bool {
+		return e.Origin == origin && e.Stage != rule.Retired && e.Hold != rule.Pinned && e.Hold != rule.Template
+	}
+	// This runs every second, and nearly always needs no copy of the rules.
+	total := 0
+	for entry := range d.policy.All() {
+		if counts(entry) {
+			total++
+		}
+	}
+	if total <= d.settings.MaxRules {
 		return nil
 	}
+	learned := slices.DeleteFunc(d.policy.Entries(), func(e rule.Entry) bool { return !counts(e) })
 	slices.SortStableFunc(learned, func(a, b rule.Entry) int {
 		return cmp.Or(cmp.Compare(min(conduct[a.ID].Total, 1), min(conduct[b.ID].Total, 1)), lastUse(a, conduct[a.ID]).Compare(lastUse(b, conduct[b.ID])))
 	})

@@ -103,7 +103,7 @@ func (d *Draft) setApart(entry rule.Entry, e excerpt, marks []bool, hold rule.Ho
 func (d *Draft) withoutTemplates(s string) string {
 	if d.templates == nil {
 		d.templates = new(match.Samples)
-		for _, entry := range d.policy.Entries() {
+		for entry := range d.policy.All() {
 			if entry.Hold == rule.Template && len(entry.Matchers) > 0 {
 				d.templates.Add(newSample(entry.Matchers[0].Source, ""))
 			}

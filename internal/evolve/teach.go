@@ -72,7 +72,7 @@ func (d *Draft) Teach(example Example) (Outcome, error) {
 
 // Relearn drops the learned heads, and teaches the incidents again.
 func (d *Draft) Relearn(incidents []rule.Incident) error {
-	for _, entry := range d.policy.Entries() {
+	for entry := range d.policy.All() {
 		if entry.Origin == rule.Learned && len(entry.Matchers) > 0 && entry.Matchers[0].Kind == rule.Model {
 			entry.Matchers = nil
 			if err := d.set(rule.Change{Entry: entry, Reason: "its heads were dropped: they had learned the application's template"}); err != nil {

@@ -17,10 +17,8 @@ const maxObserved = 2400
 // Observe returns the features of redacted texts: the anchors that normal text lacks.
 func Observe(texts []string) []byte {
 	var hashes []uint32
-	for _, anchor := range text.Anchors(text.NewStream(texts...).Skeleton) {
-		if !baseline.Shipped().Has(anchor.Hash) {
-			hashes = append(hashes, anchor.Hash)
-		}
+	for _, anchor := range baseline.Shipped().Unusual(text.Anchors(text.NewStream(texts...).Skeleton)) {
+		hashes = append(hashes, anchor.Hash)
 	}
 	slices.Sort(hashes) // The order of the words goes with this.
 	packed := []byte{}

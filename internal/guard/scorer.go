@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -48,7 +49,9 @@ func (s *Snapshot) setHeads(entry *rule.Entry) error {
 	for _, matcher := range entry.Matchers {
 		if isModel(matcher) && entry.Stage != rule.Retired {
 			decoded, err := score.Decode(matcher.Source)
-			if errs = append(errs, err); err == nil {
+			if err != nil {
+				errs = append(errs, fmt.Errorf("rule %s: %w", entry.ID, err))
+			} else {
 				heads = append(heads, head{Owner{entry, matcher}, decoded})
 			}
 		}

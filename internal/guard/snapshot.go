@@ -5,11 +5,9 @@ package guard
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/thymus/thymus/internal/match"
 	"github.com/thymus/thymus/internal/rule"
@@ -41,47 +39,6 @@ type slot struct {
 	matcher string
 }
 
-// NewSnapshot compiles a policy. The error names any matcher that did not compile; the
-// snapshot holds all the rest.
-func NewSnapshot(policy rule.Policy) (*Snapshot, error) {
-	matchers := make([]rule.Matcher, 0, len(policy.Entries))
-	for i := range policy.Entries {
-		matchers = append(matchers, policy.Entries[i].Matchers...)
-	}
-	s := &Snapshot{
-		Revision: policy.Revision, edition: editions.Add(1), byID: make(map[string]int, len(policy.Entries)),
-		index: new(match.Index), indexed: make(map[string]bool, len(matchers)), signals: map[string]slot{}, normal: new(match.Samples),
-	}
-	compiled := compileAll(matchers)
-	s.index.Grow(compiled)
-	var errs []error
-	for _, entry := range policy.Entries {
-		errs = append(errs, s.set(entry, func(i int) match.Compiled { return compiled[i] }))
-		compiled = compiled[len(entry.Matchers):]
-	}
-	return s, errors.Join(errs...)
-}
-
-// compileAll compiles on every core. What is not for the index stays zero.
-func compileAll(matchers []rule.Matcher) []match.Compiled {
-	const share = 64
-	compiled := make([]match.Compiled, len(matchers))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for first := 0; first < len(matchers); first += share {
-		group.Go(func() error {
-			for i := first; i < min(first+share, len(matchers)); i++ {
-				if kind := matchers[i].Kind; kind != rule.Signal && kind != rule.Model {
-					compiled[i] = match.Compile(matchers[i])
-				}
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // Each matcher holds its own error.
-	return compiled
-}
-
 // spareSlots is how many replaced matchers a small index may carry.
 const spareSlots = 256
 
@@ -107,47 +64,61 @@ func (s *Snapshot) Clone() *Snapshot {
 
 // Set adds a rule or replaces it. The error names any matcher that did not compile.
 func (s *Snapshot) Set(entry rule.Entry) error {
-	return s.set(entry, func(i int) match.Compiled { return match.Compile(entry.Matchers[i]) })
+	s.edition = editions.Add(1)
+	s.place(&entry)
+	return errors.Join(s.setHeads(&entry), s.file(&entry, func(i int) match.Compiled { return match.Compile(entry.Matchers[i]) }))
 }
 
-func (s *Snapshot) set(entry rule.Entry, compiled func(matcher int) match.Compiled) error {
-	s.edition = editions.Add(1)
-	position, known := s.byID[entry.ID]
-	if !known {
-		position = len(s.entries)
-		s.byID[entry.ID] = position
-		s.entries = append(s.entries, nil)
+// place lists a rule, in the place of any that has its id.
+func (s *Snapshot) place(entry *rule.Entry) {
+	if position, known := s.byID[entry.ID]; known {
+		s.entries[position] = entry
+		return
 	}
-	s.entries[position] = &entry
-	errs := []error{s.setHeads(&entry)}
+	s.byID[entry.ID], s.entries = len(s.entries), append(s.entries, entry)
+}
+
+// isIndexed reports whether the index finds a matcher.
+func isIndexed(m rule.Matcher) bool { return m.Kind != rule.Signal && m.Kind != rule.Model }
+
+// file makes a placed rule's matchers findable, other than its models.
+func (s *Snapshot) file(entry *rule.Entry, compiled func(matcher int) match.Compiled) (errs error) {
 	for i, matcher := range entry.Matchers {
-		switch {
+		switch at := (slot{s.byID[entry.ID], matcher.ID}); {
 		case matcher.Kind == rule.Signal:
-			s.signals[matcher.Source] = slot{position, matcher.ID}
-		case matcher.Kind != rule.Model && !s.indexed[matcher.ID]:
-			_, err := s.index.File(compiled(i))
-			if errs = append(errs, err); err == nil {
-				s.indexed[matcher.ID] = true
-				s.slots = append(s.slots, slot{position, matcher.ID})
+			s.signals[matcher.Source] = at
+		case isIndexed(matcher) && !s.indexed[matcher.ID]:
+			if _, err := s.index.File(compiled(i)); err != nil {
+				errs = errors.Join(errs, fmt.Errorf("rule %s: %w", entry.ID, err))
+			} else {
+				s.indexed[matcher.ID], s.slots = true, append(s.slots, at)
 			}
 		}
 	}
-	if err := errors.Join(errs...); err != nil {
-		return fmt.Errorf("rule %s: %w", entry.ID, err)
-	}
-	return nil
+	return errs
 }
 
 // Normal returns the trusted samples. They too may be added to only in a Clone.
 func (s *Snapshot) Normal() *match.Samples { return s.normal }
 
-// Entries returns every rule, oldest first.
-func (s *Snapshot) Entries() []rule.Entry {
-	entries := make([]rule.Entry, len(s.entries))
-	for i, entry := range s.entries {
-		entries[i] = *entry
+// Len returns the number of rules.
+func (s *Snapshot) Len() int { return len(s.entries) }
+
+// All yields every rule as it was at the call, oldest first.
+func (s *Snapshot) All() iter.Seq[rule.Entry] {
+	entries := slices.Clone(s.entries)
+	return func(yield func(rule.Entry) bool) {
+		for _, entry := range entries {
+			if !yield(*entry) {
+				return
+			}
+		}
 	}
-	return entries
+}
+
+// Entries returns a copy of every rule, oldest first.
+func (s *Snapshot) Entries() []rule.Entry {
+	return slices.AppendSeq(make([]rule.Entry, 0, len(s.entries)), s.All())
 }
 
 // Entry returns the rule with the given id.

@@ -100,14 +100,11 @@ func Compile(m rule.Matcher) (c Compiled) {
 // Add compiles a matcher and returns its number. Numbers count up from 0.
 func (x *Index) Add(m rule.Matcher) (int, error) { return x.File(Compile(m)) }
 
-// Grow makes room for some matchers, so that filing them moves nothing.
-func (x *Index) Grow(all []Compiled) {
-	seeds := 0
-	for i := range all {
-		seeds += len(all[i].seeds)
-	}
-	x.fragments.seeds.grow(seeds)
-}
+// Seeds returns the room that a matcher needs in an index.
+func (c *Compiled) Seeds() int { return len(c.seeds) }
+
+// Grow makes room for so many seeds, so that filing them moves nothing.
+func (x *Index) Grow(seeds int) { x.fragments.seeds.grow(seeds) }
 
 // File is Add for a compiled matcher.
 func (x *Index) File(c Compiled) (int, error) {

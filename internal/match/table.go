@@ -82,8 +82,8 @@ func filterBits(hash uint32) uint64 { return filterMasks[hash>>22] }
 func (t *table) sift(anchors []text.Anchor) []text.Anchor {
 	filter, kept := t.filter, 0
 	for _, anchor := range anchors {
+		anchors[kept] = anchor
 		if filterBits(anchor.Hash)&^filter[int(anchor.Hash)&(len(filter)-1)] == 0 {
-			anchors[kept] = anchor
 			kept++
 		}
 	}

@@ -93,7 +93,7 @@ func (f *followed) collect(out chan<- prometheus.Metric) {
 	}
 	policy := e.Policy()
 	rules := map[[2]string]int64{}
-	for _, entry := range policy.Entries() {
+	for entry := range policy.All() {
 		rules[[2]string{string(entry.Stage), string(entry.Origin)}]++
 	}
 	for _, stage := range rule.Stages {

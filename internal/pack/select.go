@@ -37,7 +37,7 @@ func Select(policy *guard.Snapshot, g Grounds) []Choice {
 	approved, excepted, published := setOf(g.Approved), setOf(g.Excepted), setOf(g.Published)
 	witnesses := witnessesByMatcher(policy, g.Attacks)
 	choices := []Choice{}
-	for _, entry := range policy.Entries() {
+	for entry := range policy.All() {
 		if !evolve.IsPortable(entry) {
 			continue
 		}

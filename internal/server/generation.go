@@ -91,7 +91,9 @@ func (g *generation) add(ctx context.Context, app App, previous *generation) err
 	}
 	served := &application{public: api.Public(e, app.API, guarded), keys: newKeyring(app.Keys), chains: app.Proxy.Chains}
 	if g.AdminListen != "" {
-		served.admin = api.Admin(e, app.Proxy.MaxBody, log)
+		// Describing its operations would take a tenth of a start.
+		admin := sync.OnceValue(func() http.Handler { return api.Admin(e, app.Proxy.MaxBody, log) })
+		served.admin = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { admin().ServeHTTP(w, r) })
 	}
 	g.apps[e.App()] = served
 	return nil

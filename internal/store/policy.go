@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"slices"
 	"time"
 
 	"github.com/thymus/thymus/internal/rule"
@@ -46,8 +45,8 @@ type Placed struct {
 	Changed time.Time
 }
 
-// readPlaced returns the placements p that meet a condition, oldest first.
-func readPlaced(ctx context.Context, q querier, condition string, args ...any) ([]Placed, error) {
+// eachPlaced visits the placements p that meet a condition, oldest first.
+func eachPlaced(ctx context.Context, q querier, visit func(Placed), condition string, args ...any) error {
 	query := `
 		SELECT p.app, v.created, c.rule_id, c.method, c.sentence, c.origin, c.source,
 			p.stage, p.weight, p.born, p.since, p.share, p.hold, ` + matcherColumns + `
@@ -59,52 +58,49 @@ func readPlaced(ctx context.Context, q querier, condition string, args ...any) (
 		WHERE ` + condition + `
 		ORDER BY p.app, p.first_revision, p.first_position, cm.ordinal`
 	var (
-		all                  []Placed
-		p                    Placed
+		p, last              Placed
 		m                    matcherRow
 		changed, born, since int64
 	)
+	// With these types, database/sql needs no reflection.
+	columns := []any{&p.App, &changed, &p.ID, &p.Method, &p.Sentence, (*string)(&p.Origin), &p.Source,
+		(*string)(&p.Stage), &p.Weight, &born, &since, &p.Share, (*string)(&p.Hold), &m.id, &m.kind, &m.examples, &m.source}
 	err := eachRow(ctx, q, query, args, func(rows *sql.Rows) error {
-		err := rows.Scan(&p.App, &changed, &p.ID, &p.Method, &p.Sentence, &p.Origin, &p.Source,
-			&p.Stage, &p.Weight, &born, &since, &p.Share, &p.Hold, &m.id, &m.kind, &m.examples, &m.source)
-		if err != nil {
+		if err := rows.Scan(columns...); err != nil {
 			return err
 		}
-		if n := len(all); n == 0 || all[n-1].ID != p.ID || all[n-1].App != p.App {
-			p.Changed, p.Born, p.Since = fromMicro(changed), fromMicro(born), fromMicro(since)
-			all = append(all, p)
+		if last.ID != p.ID || last.App != p.App {
+			if last.ID != "" {
+				visit(last)
+			}
+			last = p
+			last.Changed, last.Born, last.Since = fromMicro(changed), fromMicro(born), fromMicro(since)
 		}
-		m.addTo(&all[len(all)-1].Entry)
+		m.addTo(&last.Entry)
 		return nil
 	})
-	return all, err
+	if err == nil && last.ID != "" {
+		visit(last)
+	}
+	return err
 }
 
-// Policy returns an application's rules, retired ones included, as they are at the head.
-// Its Revision is that head, and so the parent for the next Commit.
-func (s *Store) Policy(ctx context.Context, app string) (rule.Policy, error) {
-	var policy rule.Policy
-	err := s.read(ctx, func(tx *sql.Tx) (err error) {
-		if policy.Revision, err = head(ctx, tx); err != nil {
+// EachRule visits an application's rules, retired ones included, as they are at the head, which
+// it returns. That is the parent for the next Commit.
+func (s *Store) EachRule(ctx context.Context, app string, visit func(rule.Entry)) (revision int64, err error) {
+	err = s.read(ctx, func(tx *sql.Tx) (err error) {
+		if revision, err = head(ctx, tx); err != nil {
 			return err
 		}
-		placed, err := readPlaced(ctx, tx, `p.app = $1`, app)
-		policy.Entries = slices.Grow(policy.Entries, len(placed))
-		for _, p := range placed {
-			policy.Entries = append(policy.Entries, p.Entry)
-		}
-		return err
+		return eachPlaced(ctx, tx, func(p Placed) { visit(p.Entry) }, `p.app = $1`, app)
 	})
-	if err != nil {
-		return rule.Policy{}, wrap("read policy", err)
-	}
-	return policy, nil
+	return revision, wrap("read policy", err)
 }
 
 // PlacedElsewhere returns the rules that other applications have learned or been taught, and
 // have changed in a revision above after.
-func (s *Store) PlacedElsewhere(ctx context.Context, app string, after int64) ([]Placed, error) {
-	placed, err := readPlaced(ctx, s.db, `v.app <> $1 AND v.number > $2 AND c.origin IN ('learned', 'operator')`, app, after)
+func (s *Store) PlacedElsewhere(ctx context.Context, app string, after int64) (placed []Placed, err error) {
+	err = eachPlaced(ctx, s.db, func(p Placed) { placed = append(placed, p) }, `v.app <> $1 AND v.number > $2 AND c.origin IN ('learned', 'operator')`, app, after)
 	return placed, wrap("read other applications' rules", err)
 }
 

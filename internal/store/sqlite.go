@@ -62,14 +62,18 @@ func openFile(ctx context.Context, path string) (*Store, error) {
 		return nil, err
 	}
 	file.prepare = enableWAL
-	if err := file.migrate(ctx); err != nil {
+	s := &Store{db: file.db, scrub: truncateWAL}
+	if err = file.migrate(ctx); err == nil {
+		s.poll, err = s.db.PrepareContext(ctx, positionQuery)
+	}
+	if err != nil {
 		file.db.Close()
 		if hasCode(err, sqlite3.SQLITE_NOTADB) {
 			return nil, errForeign
 		}
 		return nil, err
 	}
-	return &Store{db: file.db, scrub: truncateWAL}, nil
+	return s, nil
 }
 
 func openMemory(ctx context.Context) (*Store, error) {

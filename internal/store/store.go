@@ -26,6 +26,8 @@ type Store struct {
 	anchor *sql.Conn
 	// scrub, if set, erases what a deletion leaves behind on disk.
 	scrub func(context.Context, *sql.DB) error
+	// poll is positionQuery, prepared for an SQLite file, which is asked many times a second.
+	poll *sql.Stmt
 	// notifier is nil for SQLite.
 	notifier *notifier
 }

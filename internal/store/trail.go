@@ -18,14 +18,24 @@ type Position struct {
 }
 
 // Position returns where the trail stands.
-func (s *Store) Position(ctx context.Context) (Position, error) {
-	p, err := position(ctx, s.db)
+func (s *Store) Position(ctx context.Context) (p Position, err error) {
+	if s.poll == nil {
+		p, err = position(ctx, s.db)
+	} else {
+		// It never waits, and watching a context would cost more than the query.
+		p, err = scanPosition(s.poll.QueryRow())
+	}
 	return p, wrap("read the newest revision", err)
 }
 
-func position(ctx context.Context, q querier) (p Position, err error) {
-	err = q.QueryRowContext(ctx, `SELECT horizon, epoch, (SELECT COALESCE(MAX(number), 0) FROM revisions) FROM trail`).
-		Scan(&p.Horizon, &p.Epoch, &p.Head)
+const positionQuery = `SELECT horizon, epoch, (SELECT COALESCE(MAX(number), 0) FROM revisions) FROM trail`
+
+func position(ctx context.Context, q querier) (Position, error) {
+	return scanPosition(q.QueryRowContext(ctx, positionQuery))
+}
+
+func scanPosition(row *sql.Row) (p Position, err error) {
+	err = row.Scan(&p.Horizon, &p.Epoch, &p.Head)
 	return p, err
 }
 

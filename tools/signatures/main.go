@@ -137,7 +137,7 @@ func falseMatches(train, test, unseen []rows.Row) {
 				matched[kind]++
 			}
 		}
-		fmt.Printf("%d attacks gave %d rules\n", len(attacks), len(e.Policy().Entries()))
+		fmt.Printf("%d attacks gave %d rules\n", len(attacks), e.Policy().Len())
 		simulated(e)
 		for _, kind := range []string{corpus.Benign, corpus.Harmful, corpus.Document} {
 			fmt.Printf("%-9s %d of %d\n", kind, matched[kind], total[kind])

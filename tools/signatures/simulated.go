@@ -59,7 +59,7 @@ func simulated(e *engine.Engine) {
 		}
 	}
 	widened := 0
-	for _, entry := range e.Policy().Entries() {
+	for entry := range e.Policy().All() {
 		if len(entry.Matchers) > 1 && strings.HasPrefix(entry.ID, "r-") {
 			widened++
 		}
