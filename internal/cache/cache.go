@@ -1,4 +1,4 @@
-// Package cache is a typed, bounded cache that is safe for concurrent use.
+// Package cache has typed, bounded caches that are safe for concurrent use.
 //
 // It holds the program's one instance of otter's generic code. Every instance is compiled
 // again in each package that can see its type, at seconds of build time and a megabyte of

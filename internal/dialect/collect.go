@@ -4,8 +4,6 @@ import (
 	"errors"
 	"regexp"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/thymus/thymus/internal/chat"
 )
 
@@ -186,8 +184,6 @@ var escapes = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
 // parser may still decode it, so escapes must not hide anything.
 func unescapeLoosely(text string) string {
 	return escapes.ReplaceAllStringFunc(text, func(run string) string {
-		// The only possible error reports a lone surrogate replaced by U+FFFD.
-		decoded, _ := jsontext.AppendUnquote(nil, `"`+run+`"`)
-		return string(decoded)
+		return unquote([]byte(run))
 	})
 }

@@ -71,20 +71,23 @@ func (v Value) Raw() []byte {
 }
 
 // Text returns the string that v is, or "" if it is not one.
-func (v Value) Text() string { return string(v.Bytes()) }
+func (v Value) Text() string { return unquote(v.inside()) }
 
 // Bytes is Text without the copy. The caller must not change the result.
 func (v Value) Bytes() []byte {
+	if inside := v.inside(); bytes.IndexByte(inside, '\\') < 0 {
+		return inside
+	}
+	return []byte(v.Text())
+}
+
+// inside returns a string as it was written, without its quotes.
+func (v Value) inside() []byte {
 	raw := v.Raw()
 	if len(raw) == 0 || raw[0] != '"' {
 		return nil
 	}
-	if bytes.IndexByte(raw, '\\') < 0 {
-		return raw[1 : len(raw)-1]
-	}
-	// The only error left after parsing reports a character replaced by U+FFFD.
-	text, _ := jsontext.AppendUnquote(nil, raw)
-	return text
+	return raw[1 : len(raw)-1]
 }
 
 // Int returns the integer that v is, or fallback if it is not one.

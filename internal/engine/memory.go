@@ -10,7 +10,7 @@ import (
 	"github.com/thymus/thymus/internal/cache"
 )
 
-// maxRelayed bounds the replies that are remembered, at about 100 bytes each.
+// maxRelayed replies are remembered, and at most twice as many, at about 40 bytes each.
 const maxRelayed = 100_000
 
 // memory is what a process knows of an application's traffic. It passes from an engine to
@@ -21,7 +21,7 @@ type memory struct {
 	// installKey is the database's, once it has been read.
 	installKey atomic.Pointer[[]byte]
 
-	relayed *cache.Cache[[sha256.Size]byte, struct{}]
+	relayed *cache.Recent[cache.Digest, struct{}]
 	// leaks holds the ids of recent decisions whose reply held a secret.
 	leaks    *cache.Cache[string, struct{}]
 	senders  *senders
@@ -44,7 +44,7 @@ func newMemory(cfg Config) *memory {
 		noticed:  noticed{lastRefused: cache.New[senderKey, refusal](maxCallers)},
 		awaiting: &awaiting{byKey: map[[sha256.Size]byte]*awaited{}},
 		excerpts: rate.NewLimiter(excerptRate, excerptBurst),
-		relayed:  cache.New[[sha256.Size]byte, struct{}](maxRelayed),
+		relayed:  &cache.Recent[cache.Digest, struct{}]{Limit: maxRelayed},
 	}
 	if cfg.Redis != "" {
 		m.outbox = &outbox{server: newID("s-")}
@@ -74,10 +74,10 @@ func (e *Engine) key(ctx context.Context) ([]byte, error) {
 // Relayed notes a reply that Thymus passed to a client, so that it is trusted when it
 // comes back as an assistant turn.
 func (e *Engine) Relayed(reply string) {
-	e.relayed.Set(sha256.Sum256([]byte(reply)), struct{}{})
+	e.relayed.Set(cache.DigestOf(reply), struct{}{}, 1)
 }
 
 func (e *Engine) wasRelayed(reply string) bool {
-	_, ok := e.relayed.Get(sha256.Sum256([]byte(reply)))
+	_, ok := e.relayed.Get(cache.DigestOf(reply))
 	return ok
 }

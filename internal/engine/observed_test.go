@@ -67,7 +67,7 @@ func TestABurstOfLongRequestsIsSampled(t *testing.T) {
 	}
 	first := burst()
 	now = now.Add(time.Second)
-	if second := burst() - first; first != 512 || second != 16 {
+	if second := burst() - first; first != 512 || second != 8 {
 		t.Errorf("%d were observed at once, and %d in the next second", first, second)
 	}
 }

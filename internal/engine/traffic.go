@@ -31,7 +31,7 @@ const (
 	observedText = 4 << 10
 	// Observing costs several checks, so a burst of traffic is sampled at so many bytes a second.
 	// A request counts as at most maxObservedCharge.
-	observedRate      = 128 << 10
+	observedRate      = 64 << 10
 	observedBurst     = 4 << 20
 	maxObservedCharge = 2 * observedText
 	// maxReplayed bounds the recent requests that the gate replays.

@@ -87,7 +87,7 @@ func (r *reading) add(text string, s segment) {
 	r.stream.Add(text)
 	if r.memory != nil {
 		s.key = r.snapshot.keyOf(text)
-		if known := r.memory.recall(s.key); known != nil {
+		if known, found := r.memory.Get(s.key); found {
 			s.notes, s.noted = *known, true
 		}
 	}
@@ -123,7 +123,7 @@ func (r *reading) inOrder() []*Passage {
 func (r *reading) keepNotes() {
 	for i := range r.segments {
 		if s := &r.segments[i]; r.memory != nil && !s.noted {
-			r.memory.keep(s.key, s.notes)
+			r.memory.Set(s.key, new(s.notes), s.size())
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // filing is a way to find literals: by the gram bytes at one place in every stride. A
-// literal is filed under each of its first stride grams, so one of them is at such a place.
+// literal is filed under stride of its grams in a row, so one of them is at such a place.
 type filing struct{ gram, stride int }
 
 // filings lists the cheapest first. Each one in use costs a pass over the input, whatever
@@ -32,13 +32,36 @@ type literals struct {
 // add files a literal, which must not be empty, and returns its number.
 func (l *literals) add(literal []byte) int {
 	class := slices.IndexFunc(filings[:], func(f filing) bool { return f.gram+f.stride-1 <= len(literal) })
-	for at := range filings[class].stride {
-		hash := gramHash(word(literal[at:]), filings[class].mask())
-		l.byGram[class].add(hash, len(l.known), at)
+	f, grams := filings[class], &l.byGram[class]
+	first := f.freestRow(grams, literal)
+	for at := first; at < first+f.stride; at++ {
+		hash := gramHash(word(literal[at:]), f.mask())
+		grams.add(hash, len(l.known), at)
 		l.sieve[hash>>21] |= 1 << (hash >> 15 & 63)
 	}
 	l.known, l.longest = append(l.known, literal), max(l.longest, len(literal))
 	return len(l.known) - 1
+}
+
+// maxRowOffset bounds how far into a literal its row of grams begins.
+const maxRowOffset = 20
+
+// freestRow returns where the row begins that has the fewest grams of other literals. Many
+// phrases open alike, and a text that repeats their opening must not be compared with them all.
+func (f filing) freestRow(grams *table, literal []byte) (best int) {
+	fewest := f.stride + 1
+	for first := 0; first <= min(len(literal)-f.gram-f.stride+1, maxRowOffset) && fewest > 0; first++ {
+		taken := 0
+		for at := first; at < first+f.stride; at++ {
+			if grams.find(gramHash(word(literal[at:]), f.mask())) != 0 {
+				taken++
+			}
+		}
+		if taken <= fewest {
+			best, fewest = first, taken
+		}
+	}
+	return best
 }
 
 func (l *literals) clone() literals {
@@ -58,10 +81,10 @@ func (l *literals) scan(b *batch, input []byte, from, to int) {
 		if len(grams.places) == 0 {
 			continue
 		}
-		end := min(to+f.stride-1, len(input))
+		end := min(to+maxRowOffset+f.stride-1, len(input))
 		for at := l.skip(f, input, from+f.stride-1, end); at < end; at = l.skip(f, input, at+f.stride, end) {
 			for p := range grams.from(grams.find(gramHash(word(input[at:]), f.mask()))) {
-				if start := at - int(p.at); start < to && bytes.HasPrefix(input[start:], l.known[p.text]) {
+				if start := at - int(p.at); from <= start && start < to && bytes.HasPrefix(input[start:], l.known[p.text]) {
 					b.leads = append(b.leads, lead{int32(start), p.text})
 				}
 			}
