@@ -67,9 +67,9 @@ func (e *Engine) Explainer(ctx context.Context) (*Explainer, error) {
 	}
 	learned, err := e.incidentSamples(ctx)
 	for origin, samples := range map[rule.Origin][]rule.Sample{rule.Operator: taught, rule.Learned: learned} {
-		for _, sample := range samples {
-			x.known[origin] = append(x.known[origin], score.NewExample(score.Attack, sample.Method, sample.Text))
-		}
+		examples := make([]score.Example, len(samples))
+		onEveryCore(len(samples), func(i int) { examples[i] = score.NewExample(score.Attack, samples[i].Method, samples[i].Text) })
+		x.known[origin] = examples
 	}
 	return x, err
 }

@@ -46,13 +46,12 @@ func (e *Engine) Simulate(ctx context.Context, ruleID string, apply bool, actor 
 		}
 	}
 	if !apply {
-		for i, subject := range subjects {
-			if err := ctx.Err(); err != nil {
-				return Simulated{}, err
+		onEveryCore(len(subjects), func(i int) {
+			if ctx.Err() == nil {
+				result.Rules[i].Simulation = evolve.Simulate(policy, subjects[i])
 			}
-			result.Rules[i].Simulation = evolve.Simulate(policy, subject)
-		}
-		return result, nil
+		})
+		return result, ctx.Err()
 	}
 	result.Revision, err = e.operate(ctx, by(actor), func(draft *evolve.Draft) (err error) {
 		for i, subject := range subjects {

@@ -65,21 +65,24 @@ const latestChanges = `v.app = $1 AND (c.rule_id, c.revision) IN (
 	) AND x.revision <= $4 GROUP BY x.rule_id)`
 
 func ruleDeltas(ctx context.Context, tx *sql.Tx, app string, from, to, head int64) ([]RuleDelta, error) {
-	before, after, now := map[string]*rule.Entry{}, map[string]*rule.Entry{}, map[string]*rule.Entry{}
-	for _, state := range []struct {
-		revision int64
-		entries  map[string]*rule.Entry
-	}{{from, before}, {to, after}, {head, now}} {
-		byRevision, err := readChanges(ctx, tx, latestChanges, []any{app, from, to, state.revision})
+	states := map[int64]map[string]*rule.Entry{}
+	to = min(to, head)
+	for _, revision := range []int64{from, to, head} {
+		if states[revision] != nil {
+			continue
+		}
+		byRevision, err := readChanges(ctx, tx, latestChanges, []any{app, from, to, revision})
 		if err != nil {
 			return nil, err
 		}
+		states[revision] = map[string]*rule.Entry{}
 		for _, changes := range byRevision {
-			for _, change := range changes {
-				state.entries[change.ID] = &change.Entry
+			for i := range changes {
+				states[revision][changes[i].ID] = &changes[i].Entry
 			}
 		}
 	}
+	before, after, now := states[from], states[to], states[head]
 	var deltas []RuleDelta
 	for _, id := range slices.Sorted(maps.Keys(after)) {
 		deltas = append(deltas, RuleDelta{before[id], *after[id], *now[id]})
