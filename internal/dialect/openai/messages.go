@@ -7,20 +7,6 @@ import (
 	"github.com/thymus/thymus/internal/dialect"
 )
 
-// ReadMessages reads the "messages" member of a JSON object exactly as the proxy does, and
-// ignores the other members. Turns[i] is messages[i], and each attached text file is a Tool turn
-// after those. Errors are of type *dialect.Error.
-func ReadMessages(data []byte) (chat.Conversation, error) {
-	b, err := dialect.ReadObject(data, func(c *dialect.Collector, root dialect.Value) {
-		c.Fail(root.CheckKeys("messages"))
-		readMessages(c, root)
-	})
-	if err != nil {
-		return chat.Conversation{}, err
-	}
-	return b.Conversation(), nil
-}
-
 var (
 	functionCall = dialect.Shape{"name": dialect.Meta, "arguments": dialect.EmbeddedArguments}
 	toolCall     = dialect.Shape{

@@ -57,11 +57,11 @@ func TestReadMessages(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			got, err := ReadMessages([]byte(`{"label":"ignored","messages":[` + tt.messages + `]}`))
+			request, err := Chat{}.Read(nil, []byte(`{"messages":[`+tt.messages+`]}`))
 			if err != nil {
 				t.Fatal(err)
 			}
-			if !slices.Equal(outline(got), tt.turns) || !slices.Equal(got.Uninspected, tt.uninspected) {
+			if got := request.Conversation(); !slices.Equal(outline(got), tt.turns) || !slices.Equal(got.Uninspected, tt.uninspected) {
 				t.Errorf("got %q and %q, want %q and %q", outline(got), got.Uninspected, tt.turns, tt.uninspected)
 			}
 		})
