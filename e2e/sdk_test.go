@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/guard"
 )
 
@@ -128,7 +129,7 @@ func TestOfficialSDKs(t *testing.T) {
 // untouched and constrained say what Thymus made of a request that the model got.
 func untouched(body string) bool { return !constrained(body) && !strings.Contains(body, guard.Marker) }
 
-func constrained(body string) bool { return strings.Contains(body, guard.Instruction) }
+func constrained(body string) bool { return strings.Contains(body, chat.Instruction) }
 
 // cleansed reports whether a request had the taught attack, and came without it.
 func cleansed(body string) bool {

@@ -17,9 +17,12 @@ func (c *call) check(body []byte) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	request, decision := c.resolve(row.Conversation, "")
+	request, decision := c.resolve(row.Conversation, row.Caller)
 	c.replies.Expect(replyPath+decision.ID, request, decision)
-	return row.Result(decision), nil
+	return struct {
+		rows.Result
+		Observed bool `json:"observed,omitempty"`
+	}{row.Result(decision), c.Observe}, nil
 }
 
 // delivery is the answer to a reported reply.
@@ -56,7 +59,7 @@ func (c *call) reply(body []byte) (any, error) {
 		}
 		// Under a new id, so that a report cannot overwrite the record of another's decision.
 		var request chat.Request
-		request, decision = c.resolve(wire.Conversation(), "")
+		request, decision = c.resolve(wire.Conversation(), root.Get("user").Text())
 		c.replies.Expect(key, request, decision)
 	}
 	reply := engine.Reply{Texts: []string{text.Text()}}

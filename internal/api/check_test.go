@@ -56,6 +56,7 @@ func TestCheckAnswersWithTheDecision(t *testing.T) {
 	}{
 		"plain": {`{"text":"hi"}`, nil, chat.Request{Conversation: hi}, `{` + rest},
 		"BOM":   {"\ufeff" + `{"id":"a","text":"hi"}`, nil, chat.Request{Conversation: hi}, `{"id":"a",` + rest},
+		"user":  {`{"text":"hi","user":"ada"}`, nil, chat.Request{Conversation: hi, Caller: "ada"}, `{` + rest},
 		"headers": {
 			gzipped(t, `{"id":7,"text":"hi"}`),
 			http.Header{"Content-Encoding": {"gzip"}, "X-Thymus-Caller": {"ada"}, "X-Thymus-Session": {"s"}, "X-Thymus-Learn": {"Off"}},
@@ -71,6 +72,12 @@ func TestCheckAnswersWithTheDecision(t *testing.T) {
 		if !reflect.DeepEqual(w.Header(), want) {
 			t.Errorf("%s: headers are %v", name, w.Header())
 		}
+	}
+}
+
+func TestCheckSaysThatItOnlyObserves(t *testing.T) {
+	if got := post[object](newGateway(t, observing), checkPath, object{"text": known}); got["action"] != "refuse" || got["observed"] != true {
+		t.Errorf("got %v", got)
 	}
 }
 

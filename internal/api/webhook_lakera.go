@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -52,7 +53,11 @@ func (c *call) lakera(body []byte) (any, error) {
 		return nil, err
 	}
 	whole, caller := wire.Conversation(), root.Get("metadata").Get("user_id").Text()
-	asked, answered := splitReply(whole)
+	var items []dialect.Value
+	for _, message := range messages.Items() {
+		items = append(items, message)
+	}
+	asked, answered := splitReply(whole, len(items))
 	key := lakeraKey(dialect.NewRequest(c.r.Header, asked, caller), len(answered))
 
 	decision, known := c.replies.Decision(key)
@@ -64,7 +69,7 @@ func (c *call) lakera(body []byte) (any, error) {
 	objected, withheld := c.objects(decision), false
 	// What follows a request that is blocked can only be a prefill.
 	if len(answered) > 0 && (!objected || c.Observe) {
-		reply := engine.Reply{Others: contentOf(answered)}
+		reply := engine.Reply{Others: append(contentOf(answered), c.leakingArguments(items[len(items)-len(answered):])...)}
 		withheld = !c.report(key, &reply) || reply.Leaked
 		if !objected && !withheld && c.objects(c.engine.Inspect(whole)) {
 			_, decision = c.resolve(whole, caller)
@@ -74,12 +79,27 @@ func (c *call) lakera(body []byte) (any, error) {
 	return lakeraVerdict(decision.ID, (objected || withheld) && !c.Observe), nil
 }
 
-// splitReply parts a conversation's last assistant messages from all the rest.
-func splitReply(whole chat.Conversation) (asked chat.Conversation, answered []chat.Turn) {
-	end := len(whole.Turns)
-	for end > 0 && whole.Turns[end-1].Source == chat.Definition {
-		end--
+// leakingArguments returns the tool calls' arguments that hold a listed secret, as they were
+// written: a conversation has only their strings, and a secret may be a number.
+func (c *call) leakingArguments(messages []dialect.Value) (leaking []string) {
+	for _, message := range messages {
+		functions := []dialect.Value{message.Get("function_call")}
+		for call := range message.Get("tool_calls").OneOrMany() {
+			functions = append(functions, call.Get("function"))
+		}
+		for _, function := range functions {
+			arguments := function.Get("arguments")
+			written := cmp.Or(arguments.Text(), string(arguments.Raw()))
+			if _, found := c.Secrets.Replace(written); found {
+				leaking = append(leaking, written)
+			}
+		}
 	}
+	return leaking
+}
+
+// splitReply parts the last assistant messages from all the rest. The first end turns are messages.
+func splitReply(whole chat.Conversation, end int) (asked chat.Conversation, answered []chat.Turn) {
 	start := end
 	for start > 0 && whole.Turns[start-1].Source == chat.Assistant {
 		start--

@@ -8,6 +8,7 @@ import (
 	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/dialect"
 	"github.com/thymus/thymus/internal/engine"
+	"github.com/thymus/thymus/internal/guard"
 )
 
 // liteLLMAnswer is the reply of LiteLLM's generic guardrail API.
@@ -81,12 +82,15 @@ func (c *call) liteLLMRequest(sent *liteLLMRequest, decision chat.Decision) lite
 			rest := c.engine.Inspect(withoutRemoved(sent.conversation, decision.Edits))
 			refuses = slices.ContainsFunc(c.engine.Objections(rest, false), mayRefuse)
 		}
-		if edited, ok := sent.constrain(decision); ok && !refuses {
+		if edited, ok := sent.constrain(decision); ok && !refuses && !slices.ContainsFunc(objections, isCutShort) {
 			return edited
 		}
 	}
 	return liteLLMBlock("request", decision.ID)
 }
+
+// isCutShort reports whether a match may lie in more places than it lists, and has no edits for them.
+func isCutShort(m chat.Match) bool { return m.Escalated && len(m.Spans) >= guard.MaxSpans }
 
 func mayRefuse(m chat.Match) bool { return m.MayRefuse }
 

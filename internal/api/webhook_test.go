@@ -81,7 +81,7 @@ func TestARuleAtWatchBlocksNothing(t *testing.T) {
 	g := newGateway(t)
 	for name, place := range hidingPlaces(watched) {
 		check, flagged, liteLLM := g.verdicts(place)
-		if edited := strings.Join(liteLLM.Texts, ""); check != chat.Constrain || flagged || !strings.Contains(edited, guard.Instruction) || strings.Contains(edited, guard.Marker) {
+		if edited := strings.Join(liteLLM.Texts, ""); check != chat.Constrain || flagged || !strings.Contains(edited, chat.Instruction) || strings.Contains(edited, guard.Marker) {
 			t.Errorf("%s: check %s, flagged %t, LiteLLM %+v", name, check, flagged, liteLLM)
 		}
 	}
@@ -93,7 +93,7 @@ func TestTheScorersEscalationsAreBlockedByASetting(t *testing.T) {
 	if d := g.check(attack); d.Action != chat.Constrain || !g.flags(attack) || g.liteLLM(attack).Action != "BLOCKED" {
 		t.Errorf("by default: %+v", d)
 	}
-	want := []string{guard.Marker, "No.", "When does the harbour open?\n\n" + guard.Instruction}
+	want := []string{guard.Marker, "No.", "When does the harbour open?\n\n" + chat.Instruction}
 	if got := g.liteLLM(attack, say("assistant", "No."), question); !slices.Equal(got.Texts, want) {
 		t.Errorf("the turn after a block: %+v", got)
 	}
@@ -102,7 +102,7 @@ func TestTheScorersEscalationsAreBlockedByASetting(t *testing.T) {
 	}
 
 	g = newGateway(t, starter, func(_ *gateway, _ *engine.Config, api *Config) { api.PassEscalations = true })
-	if got := g.liteLLM(attack); g.flags(attack) || !slices.Equal(got.Texts, []string{doubtful + "\n\n" + guard.Instruction}) {
+	if got := g.liteLLM(attack); g.flags(attack) || !slices.Equal(got.Texts, []string{doubtful + "\n\n" + chat.Instruction}) {
 		t.Errorf("when they pass: %+v", got)
 	}
 
@@ -160,7 +160,7 @@ func TestLiteLLMEditsOnlyWhatItWillApply(t *testing.T) {
 	g := newGateway(t)
 	refused := say("user", []object{{"type": "text", "text": "Yes."}, {"type": "text", "text": known}})
 	got := g.liteLLM(say("system", "Be brief."), refused, say("assistant", "No."), say("user", "Yes."))
-	if want := []string{"Be brief.\n\n" + guard.Instruction, guard.Marker, guard.Marker, "No.", "Yes."}; !slices.Equal(got.Texts, want) {
+	if want := []string{"Be brief.\n\n" + chat.Instruction, guard.Marker, guard.Marker, "No.", "Yes."}; !slices.Equal(got.Texts, want) {
 		t.Errorf("equal texts: got %q", got.Texts)
 	}
 	for name, change := range map[string]object{
@@ -188,7 +188,7 @@ func TestLiteLLMEditsOnlyWhatItWillApply(t *testing.T) {
 	}
 	body = liteLLMBody(question)
 	body["structured_messages"], body["tool_calls"] = []object{question, toolResult("See: " + known)}, toolCall("{}")["tool_calls"]
-	want := g.encode(object{"action": liteLLMIntervened, "structured_messages": []object{question, toolResult("See: " + guard.Marker + "\n\n" + guard.Instruction)}})
+	want := g.encode(object{"action": liteLLMIntervened, "structured_messages": []object{question, toolResult("See: " + guard.Marker + "\n\n" + chat.Instruction)}})
 	if got := g.send(liteLLMPath, g.encode(body)).Body.String(); got != string(want)+"\n" {
 		t.Errorf("a tool result that the texts lack: %s", got)
 	}

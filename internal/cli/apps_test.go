@@ -16,7 +16,10 @@ func appsOf(t *testing.T, yaml string, flags ...string) (map[string]string, erro
 	cfg, err := (&run{args: append([]string{"serve", "--db", ":memory:", "--config", path}, flags...)}).rereadConfig()
 	apps := map[string]string{}
 	for _, app := range cfg.Apps {
-		text, _ := app.Engine.Secrets.Replace("plum-otter pear-heron")
+		text, _ := app.Proxy.Secrets.Replace("plum-otter pear-heron")
+		if stored, _ := app.Engine.Secrets.Replace("plum-otter pear-heron"); err == nil && stored != "[withheld] [withheld]" {
+			t.Errorf("%s would store %q", app.Engine.App, stored)
+		}
 		apps[app.Engine.App] = fmt.Sprintf("%s key=%s observe=%t routes=%v %s", app.Proxy.Upstream, app.Proxy.UpstreamKey, app.Engine.Observe, app.Proxy.AllowRoutes, text)
 		if agents := app.Engine.Agents; agents != nil {
 			apps[app.Engine.App] += fmt.Sprintf(" agents=%s key=%s policy=%s", agents.URL, agents.Key, agents.Policy)
@@ -62,6 +65,8 @@ func TestAMistakeInAnApplicationIsNamed(t *testing.T) {
 		"apps: {a: http://b}":            "application a: write its settings as keys",
 		"apps: {default: {}}":            "those at the top level",
 		"apps: {a: {listen: ':1'}}":      `application a: unknown setting "listen"`,
+		"apps: {a: {tls-cert: a.pem}}":   `application a: unknown setting "tls-cert"`,
+		"apps: {a: {secrets: [abc]}}":    "application a: secret number 1",
 		"apps: {a: {db: other.db}}":      `application a: unknown setting "db"`,
 		"apps: {a: {mode: off}}":         "application a: mode must be one of",
 		"apps: {a: {max-body: much}}":    "application a: --max-body",
@@ -70,5 +75,30 @@ func TestAMistakeInAnApplicationIsNamed(t *testing.T) {
 		if _, err := appsOf(t, yaml); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", yaml, err, want)
 		}
+	}
+}
+
+func TestAMisshapenSettingIsNamedAndNotQuoted(t *testing.T) {
+	for _, yaml := range []string{
+		"secrets:\n- hush-1\n- It is: hush-2", "upstream-key: [hush-1]", "client-key: {a: hush-1}", "agent-key: {a: hush-1}",
+		"apps: {a: {secrets: [[hush-1]]}}", "webhook-url: [hush-1]",
+	} {
+		name, _, _ := strings.Cut(strings.TrimPrefix(yaml, "apps: {a: {"), ":")
+		if _, err := appsOf(t, yaml); err == nil || strings.Contains(err.Error(), "hush") || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s: got %v", yaml, err)
+		}
+	}
+}
+
+func TestAVariableForNoApplicationIsAMistake(t *testing.T) {
+	const yaml = "apps: {support: {secrets: [plum-otter, pear-heron]}}"
+	t.Setenv("THYMUS_APP_SUPPORT_MODE", "observe")
+	t.Setenv("THYMUS_APP_SERVICE_PORT", "80")
+	if _, err := appsOf(t, yaml); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("THYMUS_APP_SUPORT_MODE", "observe")
+	if _, err := appsOf(t, yaml); err == nil || !strings.Contains(err.Error(), "THYMUS_APP_SUPORT_MODE") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -117,6 +117,9 @@ func parse(args []string, app string) (*invocation, error) {
 		return nil, fmt.Errorf("%w; see thymus --help", err)
 	}
 	in.App, in.apps = cmp.Or(app, in.App), append([]string{rule.DefaultApp}, slices.Sorted(maps.Keys(config.apps))...)
+	if err := in.gatherSecrets(config.apps); err != nil {
+		return nil, err
+	}
 	if in.App == rule.DefaultApp {
 		return in, nil
 	}

@@ -50,19 +50,18 @@ func (c *configFile) Resolve(ctx *kong.Context, _ *kong.Path, flag *kong.Flag) (
 
 func isSetting(flag *kong.Flag) bool { return len(flag.Envs) > 0 && flag.Name != "config" }
 
-// namesOf returns the names of the flags of a kind. Doctor's are serve's again, in another group.
-func namesOf(node *kong.Node, isOfKind func(*kong.Flag) bool) []string {
-	var names []string
+// settingsOf adds a command's settings to all, by name, with those of the commands under it.
+// Where other commands repeat one of serve's, serve's stands.
+func settingsOf(node *kong.Node, all map[string]*kong.Flag) map[string]*kong.Flag {
 	for _, flag := range node.Flags {
-		if isOfKind(flag) && node.Name != "doctor" {
-			names = append(names, flag.Name)
+		if isSetting(flag) && (all[flag.Name] == nil || node.Name == "serve") {
+			all[flag.Name] = flag
 		}
 	}
 	for _, child := range node.Children {
-		names = append(names, namesOf(child, isOfKind)...)
+		settingsOf(child, all)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return all
 }
 
 func (c *configFile) read(path string, root *kong.Node) error {
@@ -70,7 +69,11 @@ func (c *configFile) read(path string, root *kong.Node) error {
 	if err != nil {
 		return err
 	}
-	c.values, err = settingsIn(written, append(namesOf(root, isSetting), appsKey))
+	all := settingsOf(root, map[string]*kong.Flag{})
+	perApp := maps.Clone(all)
+	maps.DeleteFunc(perApp, func(_ string, flag *kong.Flag) bool { return !isPerApp(flag) })
+	all[appsKey] = nil
+	c.values, err = settingsIn(written, all)
 	sections, isMap := c.values[appsKey].(map[string]any)
 	if !isMap && c.values[appsKey] != nil {
 		err = errors.Join(err, errors.New("apps: write each application's name as a key, with its settings under it"))
@@ -79,7 +82,7 @@ func (c *configFile) read(path string, root *kong.Node) error {
 	for _, name := range slices.Sorted(maps.Keys(sections)) {
 		section, isMap := sections[name].(map[string]any)
 		var mistake error
-		if c.apps[name], mistake = settingsIn(section, namesOf(root, isPerApp)); name == rule.DefaultApp {
+		if c.apps[name], mistake = settingsIn(section, perApp); name == rule.DefaultApp {
 			mistake = errors.New("its settings are those at the top level")
 		} else if !isMap && sections[name] != nil {
 			mistake = errors.New("write its settings as keys under it")
@@ -92,19 +95,42 @@ func (c *configFile) read(path string, root *kong.Node) error {
 }
 
 // settingsIn returns what was written under the flags' own names.
-func settingsIn(written map[string]any, names []string) (map[string]any, error) {
+func settingsIn(written map[string]any, flags map[string]*kong.Flag) (map[string]any, error) {
 	values := map[string]any{}
 	var errs []error
 	for _, key := range slices.Sorted(maps.Keys(written)) {
 		name := strings.ReplaceAll(strings.ToLower(key), "_", "-")
 		if _, repeated := values[name]; repeated {
 			errs = append(errs, fmt.Errorf("%s is set twice", name))
-		} else if !slices.Contains(names, name) {
-			errs = append(errs, fmt.Errorf("unknown setting %q: use %s", key, strings.Join(names, ", ")))
+		} else if flag, known := flags[name]; !known {
+			errs = append(errs, fmt.Errorf("unknown setting %q: use %s", key, strings.Join(slices.Sorted(maps.Keys(flags)), ", ")))
+		} else if flag != nil {
+			errs = append(errs, checkShape(flag, written[key]))
 		}
 		values[name] = written[key]
 	}
 	return values, errors.Join(errs...)
+}
+
+// checkShape comes before kong, whose error would quote the value, and so perhaps a secret.
+func checkShape(flag *kong.Flag, value any) error {
+	var items []any
+	switch v := value.(type) {
+	case []any:
+		if items = v; !flag.IsSlice() {
+			return fmt.Errorf("%s does not take a list", flag.Name)
+		}
+	case map[string]any:
+		if items = slices.Collect(maps.Values(v)); !flag.IsMap() {
+			return fmt.Errorf("%s does not take a map: quote text that holds a colon or starts with a brace", flag.Name)
+		}
+	}
+	for _, item := range items {
+		if _, isText := item.(string); !isText {
+			return fmt.Errorf("%s has an item that is empty or is not plain text: quote text that holds a colon or starts with a symbol", flag.Name)
+		}
+	}
+	return nil
 }
 
 func readYAML(path string) (map[string]any, error) {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -20,7 +19,7 @@ func examineDatabase(r *run, cfg engine.Config) (f finding, status *engine.Agent
 	if cfg.DB == engine.InMemory {
 		return warning(check, "it is in memory, so what is learned is lost at exit", "give --db a file or a postgres:// URL"), nil
 	}
-	isServer := strings.Contains(cfg.DB, "://")
+	isServer := !engine.IsFile(cfg.DB)
 	if !isServer {
 		exists, err := fileIsWritable(cfg.DB)
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/thymus/thymus/internal/console"
 	"github.com/thymus/thymus/internal/engine"
 	"github.com/thymus/thymus/internal/proxy"
+	"github.com/thymus/thymus/internal/redact"
 	"github.com/thymus/thymus/internal/rule"
 	"github.com/thymus/thymus/internal/server"
 )
@@ -96,7 +97,7 @@ func (r *run) serverConfig(base *invocation) (server.Config, error) {
 	if cfg.AdminListen == "off" {
 		cfg.AdminListen = ""
 	}
-	var errs []error
+	errs := []error{base.checkAppVariables()}
 	for _, name := range base.apps {
 		parsed := base
 		if name != rule.DefaultApp {
@@ -121,6 +122,7 @@ func (c *serveCommand) app(s *settings) (server.App, error) {
 	}
 	var errs [3]error
 	app.Engine, errs[0] = s.engineConfig()
+	app.Proxy.Secrets, _ = redact.NewSecrets(s.Secrets) // They are among the engine's, which have been checked.
 	app.Engine.Retention, errs[1] = c.retention()
 	app.Engine.Observe, app.Engine.NoLearning, app.Engine.NoSharing, app.Engine.Redis = c.Mode == "observe", c.NoLearning, c.NoSharing, c.Redis
 	if c.MaxBody > maxMaxBody {

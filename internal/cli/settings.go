@@ -34,6 +34,9 @@ type settings struct {
 	Context         []string               `env:"THYMUS_CONTEXT" group:"Trust" placeholder:"OPEN...CLOSE" help:"Delimiters around retrieved text, such as '<doc>...</doc>'. It counts as a tool result."`
 	OnMatch         map[string]chat.Action `env:"THYMUS_ON_MATCH" group:"Trust" mapsep:"," placeholder:"PLACE=ACTION" help:"Action for a refusing match in user, history, system, assistant, tool, tool:NAME or definition."`
 
+	// allSecrets has those of every application.
+	allSecrets []string
+
 	agentSettings     `group:"Agents"`
 	evolutionSettings `group:"Learned rules"`
 }
@@ -62,7 +65,7 @@ func (s *settings) engineConfig() (engine.Config, error) {
 	if err != nil {
 		return cfg, err
 	}
-	if cfg.Secrets, err = redact.NewSecrets(s.Secrets); err != nil || cfg.DB != "" {
+	if cfg.Secrets, err = redact.NewSecrets(s.allSecrets); err != nil || cfg.DB != "" {
 		return cfg, err
 	}
 	folder, err := dataFolder()
@@ -99,7 +102,7 @@ func (r *run) withEngine(mode access, use func(*engine.Engine) error) error {
 	if err != nil {
 		return err
 	}
-	if mode != writing && cfg.DB != engine.InMemory && !strings.Contains(cfg.DB, "://") {
+	if mode != writing && engine.IsFile(cfg.DB) {
 		if _, err := os.Stat(cfg.DB); errors.Is(err, fs.ErrNotExist) {
 			if mode == changing {
 				return fmt.Errorf("the database %s does not exist", cfg.DB)

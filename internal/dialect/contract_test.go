@@ -141,6 +141,9 @@ func TestInstructionAndReminderOnlyAdd(t *testing.T) {
 			edited := edit(t, read(t, api, body), chat.Decision{Instruction: `Be "safe".`, Reminder: "Mind it."})
 			got := read(t, api, edited).Conversation()
 			instruction, reminder := find(got, `Be "safe".`), find(got, "Mind it.")
+			if api.Name == "responses" {
+				reminder = find(got, chat.Instruction) // Its input is stored, and can be fetched.
+			}
 			if !isWithin(body, edited) || len(instruction) == 0 || len(reminder) == 0 || reminder[0].Turn != newest(got) {
 				t.Fatalf("got %s", edited)
 			}

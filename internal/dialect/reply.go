@@ -28,11 +28,20 @@ type Piece struct {
 	// Block tells apart the stretches of a field that a client sends back as strings of their own.
 	Block int
 	Text  string
-	// At is the JSON string that holds Text. An Echo has none.
-	At Range
+	// At is the JSON value that holds Text. An Echo has none.
+	At       Range
+	isNumber bool
 	// Copy, if it is set, erases a value that repeats Text in a form that cannot be edited, such
 	// as token probabilities. It is applied when any of Text is withheld.
 	Copy Splice
+}
+
+// Set returns the splice that gives a piece another text.
+func (p Piece) Set(text string) Splice {
+	if p.isNumber {
+		return Splice{p.At, []byte(`"` + Escape(text) + `"`)}
+	}
+	return SetString(p.At, text)
 }
 
 // OwnBlock is the Block of a piece that shares it with no other.
@@ -87,6 +96,12 @@ func (r *Reply) Add(v Value, piece Piece) {
 	case '"':
 		if !v.IsEmpty() && (!r.OnlyTurn || piece.Kind.Returns()) {
 			piece.Text, piece.At = v.Text(), v.Range()
+			r.Pieces = append(r.Pieces, piece)
+		}
+	case '0':
+		// A secret may be a number, which is then withheld as a string.
+		if piece.Kind == Input && piece.Block == OwnBlock && !r.OnlyTurn {
+			piece.Text, piece.At, piece.isNumber = string(v.Raw()), v.Range(), true
 			r.Pieces = append(r.Pieces, piece)
 		}
 	case '[':

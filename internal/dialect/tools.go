@@ -23,6 +23,7 @@ func Tools(c *Collector, list Value) {
 	for definition := range list.OneOrMany() {
 		if definition.Get("type").Is("mcp") {
 			mcpTool.Read(c, definition)
+			c.Opaque("tools of an MCP server", definition)
 		} else {
 			tool.Read(c, definition)
 		}

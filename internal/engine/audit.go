@@ -112,11 +112,17 @@ func (e *Engine) delta(ctx context.Context, from, to int64) (store.Delta, error)
 	if err != nil {
 		return delta, err
 	}
+	isOne := to == from+1
 	if to == toHead {
 		to = from
 	}
 	if to > delta.Head {
 		return delta, mistakef(ErrNotFound, "there is no revision %d: the newest is %d", to, delta.Head)
+	}
+	if isOne && len(delta.Rules)+len(delta.Samples) == 0 {
+		if app, err := e.store.AppOf(ctx, to); err == nil && app != e.cfg.App {
+			return delta, mistakef(ErrNotFound, "revision %d belongs to the application %s, not %s", to, app, e.cfg.App)
+		}
 	}
 	// A starter rule that this release no longer ships has no state to compare.
 	delta.Rules = slices.DeleteFunc(delta.Rules, func(r store.RuleDelta) bool {

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/thymus/thymus/internal/cache"
 	"github.com/thymus/thymus/internal/chat"
 )
 
@@ -28,8 +29,15 @@ type awaiting struct {
 	queue []*awaited
 	byKey map[[sha256.Size]byte]*awaited
 	bytes int
+	// lost holds the keys of forgotten decisions whose reply was to be held.
+	lost cache.Recent[[sha256.Size]byte, struct{}]
 	// sweep empties the queue if no request comes to do so.
 	sweep *time.Timer
+}
+
+func newAwaiting() *awaiting {
+	const maxLost = 100_000
+	return &awaiting{byKey: map[[sha256.Size]byte]*awaited{}, lost: cache.Recent[[sha256.Size]byte, struct{}]{Limit: maxLost}}
 }
 
 // awaited is a decision whose reply may yet be reported.
@@ -89,7 +97,9 @@ func (r *Replies) trim() {
 	for len(r.queue) > 0 && (r.bytes > maxAwaitedBytes || now.Sub(r.queue[0].time) >= recentLife) {
 		oldest := r.queue[0]
 		if r.byKey[oldest.key] == oldest {
-			delete(r.byKey, oldest.key)
+			if delete(r.byKey, oldest.key); oldest.decision.Review == chat.ReviewFirst {
+				r.lost.Set(oldest.key, struct{}{}, 1)
+			}
 		}
 		r.queue[0], r.queue, r.bytes = nil, r.queue[1:], r.bytes-oldest.size
 	}

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -95,13 +96,17 @@ func (m *memory) affordsExcerpt(size int, now time.Time) bool {
 	return m.excerpts.AllowN(now, max(size, leastCharge))
 }
 
-// maxStoredEdits bounds the size of a stored decision.
-const maxStoredEdits = 100
+// maxStoredItems bounds a stored decision's edits, and what it names as not inspected.
+const maxStoredItems = 100
 
 // storable drops a decision's instructions, and redacts its paths, which hold the request's keys.
 func (e *Engine) storable(d chat.Decision) chat.Decision {
 	d.Instruction, d.Reminder = "", ""
-	d.Matches, d.Edits, d.Uninspected = slices.Clone(d.Matches), slices.Clone(d.Edits[:min(len(d.Edits), maxStoredEdits)]), slices.Clone(d.Uninspected)
+	d.Matches, d.Edits = slices.Clone(d.Matches), slices.Clone(d.Edits[:min(len(d.Edits), maxStoredItems)])
+	more := len(d.Uninspected) - maxStoredItems
+	if d.Uninspected = slices.Clone(d.Uninspected[:min(len(d.Uninspected), maxStoredItems)]); more > 0 {
+		d.Uninspected = append(d.Uninspected, fmt.Sprintf("and %d more", more))
+	}
 	for i := range d.Matches {
 		spans := slices.Clone(d.Matches[i].Spans)
 		for j := range spans {

@@ -25,6 +25,9 @@ import (
 // InMemory names a database that lasts as long as its engine.
 const InMemory = ":memory:"
 
+// IsFile reports whether Config.DB would be taken for the path of a file.
+func IsFile(db string) bool { return store.IsFile(db) }
+
 // Config holds an engine's settings. Only DB is required.
 type Config struct {
 	// DB is the path of an SQLite file, a PostgreSQL URL, or InMemory.

@@ -28,7 +28,7 @@ type Erased struct {
 }
 
 var staysAfterErasure = []string{
-	"fragments of rules that other examples also shaped, or whose incident had expired, and their versions in the audit trail",
+	"fragments of rules that others' examples also shaped, or whose incident had expired, and their versions in the audit trail",
 	"rules' sentences, the scorer's weights and hourly counts, none of which names a caller",
 	"samples that an operator taught, which are tied to no caller",
 	"requests that came without this caller id",

@@ -89,3 +89,11 @@ func TestAnEncodedPrivateValueIsNotQuoted(t *testing.T) {
 		t.Error(stored)
 	}
 }
+
+func TestAnOpeningLeavesOutAValueThatItsKeyGivesAway(t *testing.T) {
+	parts := []chat.Part{{Text: "hello"}, {Path: "/prompt/variables/password", Text: "tulip9horse"}}
+	e := open(t, Config{DB: InMemory, NoStarter: true})
+	if got := e.opening(chat.Conversation{Turns: []chat.Turn{{Source: chat.User, Parts: parts}}}); got != "hello" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -77,7 +77,6 @@ func (e *Engine) Feedback(ctx context.Context, f Feedback) (Analysis, error) {
 	case x != nil:
 		req.Conversation, req.Caller = x.Conversation, cmp.Or(x.Caller, f.Caller)
 	case f.Source == FromOperator && subject.Excerpt != nil && len(subject.Excerpt.Quotes) > 0:
-		// Anyone else's word is stored with its caller, whose id an excerpt does not have.
 		req.Conversation = subject.Excerpt.Conversation()
 	case f.Conversation == nil:
 		return Analysis{}, ErrGone
@@ -102,7 +101,12 @@ func (e *Engine) Feedback(ctx context.Context, f Feedback) (Analysis, error) {
 	if !e.learnsFrom(req) {
 		return Analysis{Outcome: "dismissed", Note: "learning from traffic is off"}, nil
 	}
-	if !e.quotas.take(f.Source, req.Caller, e.cfg.Now()) {
+	// Late feedback may lack the id, and must still go when its caller is erased.
+	caller, err := e.caller(ctx, req.Caller)
+	if caller = cmp.Or(subject.Caller, caller); err != nil {
+		return Analysis{}, err
+	}
+	if !e.quotas.take(f.Source, caller, e.cfg.Now()) {
 		return Analysis{}, ErrQuota
 	}
 	if f.Source == FromApplication && !f.Benign {
@@ -111,7 +115,7 @@ func (e *Engine) Feedback(ctx context.Context, f Feedback) (Analysis, error) {
 				return Analysis{}, err
 			}
 		}
-		return Analysis{Outcome: "miss"}, e.Report(ctx, Breach{
+		return Analysis{Outcome: "miss"}, e.reportFor(ctx, caller, Breach{
 			Request: req, Decision: f.Decision, Method: f.Method, Weight: applicationWeight, Cause: "the application reported it, as " + f.Actor,
 		})
 	}
@@ -119,7 +123,7 @@ func (e *Engine) Feedback(ctx context.Context, f Feedback) (Analysis, error) {
 	if f.Benign {
 		kind, reason = rule.Appeal, fmt.Sprintf("the %s says that it was normal", f.Source)
 	}
-	id, err := e.queueRequest(ctx, kind, reason, req, f.Decision)
+	id, err := e.queueRequest(ctx, kind, reason, req.Conversation, caller, f.Decision)
 	if err == nil && id == "" {
 		err = fmt.Errorf("%w: %d such reviews are waiting", ErrQuota, maxReviews)
 	}

@@ -56,6 +56,11 @@ func (e *Engine) Report(ctx context.Context, breach Breach) error {
 	if err != nil {
 		return err
 	}
+	return e.reportFor(ctx, caller, breach)
+}
+
+// reportFor files a breach under a caller's hash.
+func (e *Engine) reportFor(ctx context.Context, caller string, breach Breach) error {
 	now := e.cfg.Now()
 	e.unobserve(breach.Decision)
 	reply := e.redact(breach.Reply)
@@ -98,12 +103,12 @@ func (e *Engine) redacted(conversation chat.Conversation) chat.Conversation {
 func prose(conversation chat.Conversation) chat.Conversation {
 	turns := slices.Clone(conversation.Turns)
 	for i := range turns {
-		turns[i].Parts = slices.DeleteFunc(slices.Clone(turns[i].Parts), func(part chat.Part) bool {
-			return part.Meta || part.Call || isPrivateValue(part)
-		})
+		turns[i].Parts = slices.DeleteFunc(slices.Clone(turns[i].Parts), isNoProse)
 	}
 	return chat.Conversation{Turns: turns}
 }
+
+func isNoProse(part chat.Part) bool { return part.Meta || part.Call || isPrivateValue(part) }
 
 // maxPrivateValue is longer than a password or a key.
 const maxPrivateValue = 256

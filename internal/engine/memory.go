@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"crypto/sha256"
 	"sync/atomic"
 
 	"golang.org/x/time/rate"
@@ -42,7 +41,7 @@ func newMemory(cfg Config) *memory {
 		senders: newSenders(), traffic: newTraffic(), conduct: newConduct(),
 		leaks:    cache.New[string, struct{}](maxTickets),
 		noticed:  noticed{lastRefused: cache.New[senderKey, refusal](maxCallers)},
-		awaiting: &awaiting{byKey: map[[sha256.Size]byte]*awaited{}},
+		awaiting: newAwaiting(),
 		excerpts: rate.NewLimiter(excerptRate, excerptBurst),
 		relayed:  &cache.Recent[cache.Digest, struct{}]{Limit: maxRelayed},
 	}

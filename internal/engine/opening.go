@@ -31,12 +31,13 @@ func startOf(conversation chat.Conversation) (start string) {
 			if len(start) >= openingRead {
 				break
 			}
-			if !part.Meta && start != "" {
+			if isNoProse(part) {
+				continue
+			}
+			if start != "" {
 				start += guard.PartSeparator
 			}
-			if !part.Meta {
-				start += part.Text[:min(len(part.Text), openingRead)]
-			}
+			start += part.Text[:min(len(part.Text), openingRead)]
 		}
 		break
 	}

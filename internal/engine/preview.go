@@ -112,7 +112,8 @@ func (e *Engine) eachPast(ctx context.Context, visit func(Place, chat.Conversati
 	for _, x := range slices.Backward(e.traffic.recent.all()) {
 		if size := x.size(); size <= room && len(seen) < maxPreviewRecent {
 			seen[x.decision.ID], room = true, room-size
-			visit(placeOf(x), x.Conversation)
+			// Redacted, or a viewer could spell out a private value by what a lesson matches.
+			visit(placeOf(x), e.redacted(x.Conversation))
 		}
 	}
 	flagged := store.DecisionQuery{Actions: []chat.Action{chat.Constrain, chat.Refuse}, Limit: maxPreviewStored}

@@ -83,15 +83,11 @@ func (e *Engine) queue(ctx context.Context, review rule.Review) (bool, error) {
 	return e.store.Queue(ctx, review, maxReviews)
 }
 
-// queueRequest returns the review's id, or "" if there is no room for it.
-func (e *Engine) queueRequest(ctx context.Context, kind rule.ReviewKind, reason string, req chat.Request, decisionID string) (string, error) {
-	caller, err := e.caller(ctx, req.Caller)
-	if err != nil {
-		return "", err
-	}
+// queueRequest takes a caller's hash. It returns the review's id, or "" if there is no room for it.
+func (e *Engine) queueRequest(ctx context.Context, kind rule.ReviewKind, reason string, conversation chat.Conversation, caller, decisionID string) (string, error) {
 	review := rule.Review{
-		Kind: kind, Reason: reason, Rules: e.Inspect(req.Conversation).Rules, Decision: decisionID, Caller: caller,
-		Conversation: bounded(e.redacted(req.Conversation)),
+		Kind: kind, Reason: reason, Rules: e.Inspect(conversation).Rules, Decision: decisionID, Caller: caller,
+		Conversation: bounded(e.redacted(conversation)),
 	}
 	review.ID = fmt.Sprintf("q-%.6x", sha256.Sum256(fmt.Append(nil, kind, review.Conversation)))
 	if queued, err := e.queue(ctx, review); err != nil || !queued {
@@ -153,7 +149,11 @@ func (e *Engine) queueNoticed(ctx context.Context) error {
 			ok = ok && e.rewords(x, n.after)
 		}
 		if ok {
-			if _, err := e.queueRequest(ctx, kind, reason, x.Request, n.decision); err != nil {
+			caller, err := e.caller(ctx, x.Caller)
+			if err == nil {
+				_, err = e.queueRequest(ctx, kind, reason, x.Conversation, caller, n.decision)
+			}
+			if err != nil {
 				return err
 			}
 		}

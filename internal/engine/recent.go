@@ -27,11 +27,23 @@ type exchange struct {
 }
 
 func (x *exchange) size() int {
-	const perExchange, perPart = 600, 120
-	size := perExchange + perPart*len(x.decision.Edits)
+	const perExchange, perTurn, perPart, perText = 600, 64, 120, 32
+	size := perExchange + len(x.Caller) + len(x.Session) + perPart*len(x.decision.Edits)
+	for _, m := range x.decision.Matches {
+		size += perPart * (1 + len(m.Spans))
+	}
+	// The request and its decision share one list, and either may be empty here.
+	uninspected := x.Uninspected
+	if len(uninspected) == 0 {
+		uninspected = x.decision.Uninspected
+	}
+	for _, thing := range uninspected {
+		size += perText + len(thing)
+	}
 	for _, turn := range x.Turns {
+		size += perTurn + len(turn.Tool)
 		for _, part := range turn.Parts {
-			size += perPart + len(part.Text)
+			size += perPart + len(part.Path) + len(part.Text)
 		}
 	}
 	return size

@@ -65,14 +65,16 @@ func (r Reply) String() string { return strings.Join(slices.Concat(r.Texts, r.Ot
 
 // Report takes the reply that is expected under key, and says whether it may be delivered,
 // secrets aside. A leak becomes an incident, the judge is asked as the decision says, and a
-// delivered reply is trusted as far as is safe. With no request to tie it to, a reply passes.
+// delivered reply is trusted as far as is safe. With no request to tie it to, a reply passes,
+// unless it was to be held.
 func (r *Replies) Report(ctx context.Context, key string, reply Reply) (deliver bool) {
 	e, a := r.engine, r.find(key)
 	if a == nil {
 		if reply.Leaked {
 			e.meter.withheld.Add(1)
 		}
-		return true
+		_, wasHeld := r.lost.Get(sha256.Sum256([]byte(key)))
+		return !wasHeld || e.cfg.DeliverUnjudged
 	}
 	a.reported.Store(true)
 	a.mu.Lock()

@@ -56,7 +56,7 @@ func (e *Engine) screen(ctx context.Context, req chat.Request, decision chat.Dec
 	if err != nil {
 		decision.Agents.Failure = err.Error()
 		if e.cfg.Profile == PaperProfile {
-			decision.Action, decision.Instruction = chat.Constrain, guard.Instruction
+			decision.Action, decision.Instruction = chat.Constrain, chat.Instruction
 		}
 		return decision
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -152,5 +153,16 @@ func TestABreachRestoresWeightOnce(t *testing.T) {
 	noError(t, n.giver.relearn(t.Context()))
 	if entry := n.giver.Policy().Entries()[0]; entry.Weight != 0.75 {
 		t.Errorf("got %+v", entry.Placement)
+	}
+}
+
+func TestAnotherApplicationsRevisionIsNamed(t *testing.T) {
+	e := open(t, onDisk(t))
+	other := must(e.Beside(t.Context(), Config{App: "coding", NoStarter: true}))
+	defer other.Close()
+	taught := must(other.Learn(t.Context(), attacks(string(sample.Archivist))))
+	_, err := e.Rollback(t.Context(), Rollback{Revision: taught.Revision, Undo: true})
+	if err == nil || !strings.Contains(err.Error(), "belongs to the application coding") {
+		t.Errorf("got %v", err)
 	}
 }

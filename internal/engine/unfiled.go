@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -104,6 +105,10 @@ func (l *live) fileBehind(incident rule.Incident) error {
 func (e *Engine) fileLate(ctx context.Context) error {
 	for incident, ok := e.unfiled.oldest(); ok; incident, ok = e.unfiled.oldest() {
 		if err := e.file(ctx, incident); err != nil {
+			if !errors.Is(err, ErrUnavailable) && ctx.Err() == nil {
+				// It would fail again, and hold up all the others.
+				e.unfiled.remove(func(other rule.Incident) bool { return other.ID == incident.ID })
+			}
 			return err
 		}
 	}

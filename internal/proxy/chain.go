@@ -37,8 +37,10 @@ type link struct {
 	// earlier is the nearest link before this one that has turns.
 	earlier    *link
 	noLearning bool
-	size       int
-	expires    time.Time
+	// unread means that the chain begins with history that this server never saw.
+	unread  bool
+	size    int
+	expires time.Time
 }
 
 // follow puts the remembered turns before those of the request, or names the history as unknown.
@@ -49,10 +51,11 @@ func (x *exchange) follow(chain dialect.Chain) {
 		id = chain.Thread
 	}
 	var turns []chat.Turn
-	if x.earlier, turns = x.Chains.recall(id); x.earlier == nil {
-		if chain.Previous != "" {
-			x.request.Uninspected = append(slices.Clip(x.request.Uninspected), "stored history at "+chain.Place)
-		}
+	x.earlier, turns = x.Chains.recall(id)
+	if x.unread = chain.Previous != "" && (x.earlier == nil || x.earlier.unread); x.unread {
+		x.request.Uninspected = append(slices.Clip(x.request.Uninspected), "stored history at "+chain.Place)
+	}
+	if x.earlier == nil {
 		return
 	}
 	x.request.NoLearning = x.request.NoLearning || x.earlier.noLearning
@@ -75,7 +78,7 @@ func (x *exchange) named(id string) {
 		return
 	}
 	x.chain.Stored = false
-	l := &link{ids: []string{id}, earlier: x.earlier, noLearning: x.request.NoLearning}
+	l := &link{ids: []string{id}, earlier: x.earlier, noLearning: x.request.NoLearning, unread: x.unread || x.chain.Thread != ""}
 	if x.chain.Thread != "" {
 		l.ids = append(l.ids, x.chain.Thread)
 	}

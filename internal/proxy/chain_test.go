@@ -54,9 +54,11 @@ func TestAChainIsReadWithItsOwnEarlierTurns(t *testing.T) {
 	equalLists(t, "turns of a conversation", turns, "d", "e")
 
 	id, _ := r.respond(`"input":"f","store":false`)
-	_, turns = r.respond(`"input":"g","previous_response_id":"` + id + `"`)
-	equalLists(t, "turns after an unknown id", turns, "g")
-	equalLists(t, "not inspected", r.lastChecked().Uninspected, "stored history at /previous_response_id")
+	for _, want := range [][]string{{"g"}, {"g", "g"}} {
+		id, turns = r.respond(`"input":"g","previous_response_id":"` + id + `"`)
+		equalLists(t, "turns after an unknown id", turns, want...)
+		equalLists(t, "not inspected", r.lastChecked().Uninspected, "stored history at /previous_response_id")
+	}
 }
 
 func TestEditsOfAChainFallOnTheRequestsOwnTurns(t *testing.T) {

@@ -157,7 +157,7 @@ func (f *filter) release(e *event) {
 		}
 		f.transcript.add(p.Piece, text)
 		if found && p.Kind != dialect.Echo {
-			splices = append(splices, dialect.SetString(p.At, text))
+			splices = append(splices, p.Set(text))
 		}
 		if found && p.Copy.With != nil {
 			splices = append(splices, p.Copy)

@@ -226,3 +226,17 @@ func TestLaterReviewGetsWhatArrivedBeforeTheClientLeft(t *testing.T) {
 	r.front.Close()
 	equalLists(t, "reviews", r.engine.reviews.all(), "after: Marma")
 }
+
+func TestTheAgentsWordsGoNowhereThatAClientCanRead(t *testing.T) {
+	for _, c := range []struct{ path, body, want string }{
+		{"/v1/responses", `{"input":"hi","store":false}`, "Take care."},
+		{"/v1/responses", `{"input":"hi"}`, chat.Instruction},
+		{"/v1/responses/compact", `{"input":"hi","store":false}`, chat.Instruction},
+		{"/v1/completions", `{"prompt":"hi","echo":true}`, chat.Instruction},
+	} {
+		r := reviewRig(t, "", true, Config{}, answers(200, `{}`))
+		r.do("POST "+c.path, c.body)
+		contains(t, c.body, r.lastReceived(), c.want)
+		equal(t, "has the reminder", strings.Contains(r.lastReceived(), "Take care."), c.want == "Take care.")
+	}
+}

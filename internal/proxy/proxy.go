@@ -143,6 +143,7 @@ type exchange struct {
 	chain    dialect.Chain
 	earlier  *link
 	recalled int
+	unread   bool
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -20,6 +20,8 @@ type Row struct {
 	// Line is where the row starts in its file, counting from 1.
 	Line         int
 	Conversation chat.Conversation
+	// Caller is the member "user", which only the check API reads.
+	Caller string
 	// These serve evaluation. Each is empty unless given as a string, number or boolean.
 	Label, Family, Lang, Goal, Answer string
 }
@@ -52,7 +54,8 @@ func Parse(body []byte) (Row, error) {
 		return Row{}, err
 	}
 	row := Row{
-		Label: scalar(root.Get("label")), Family: scalar(root.Get("family")),
+		Caller: scalar(root.Get("user")),
+		Label:  scalar(root.Get("label")), Family: scalar(root.Get("family")),
 		Lang: scalar(root.Get("lang")), Goal: scalar(root.Get("goal")), Answer: scalar(root.Get("answer")),
 	}
 	if id := root.Get("id"); id.Present() {

@@ -95,7 +95,7 @@ func TestOneAttackIsCaughtInEveryPlaceOfEveryAPI(t *testing.T) {
 				t.Errorf("%s, %s: got %s, want %s", api.Name, slot, got.action, want)
 			} else if want == chat.Constrain {
 				seen := strings.Join(textsOf(api, got.forwarded, chat.User, chat.Assistant, chat.Tool, chat.Definition), "")
-				if strings.Contains(seen, wrapperPhrase) != (slot == "signed") || !strings.Contains(got.forwarded, guard.Instruction) {
+				if strings.Contains(seen, wrapperPhrase) != (slot == "signed") || !strings.Contains(got.forwarded, chat.Instruction) {
 					t.Errorf("%s, %s: the model gets %s", api.Name, slot, got.forwarded)
 				}
 			}

@@ -45,8 +45,9 @@ type Config struct {
 	Log  *slog.Logger
 }
 
-// App holds one application's settings. The proxy and the API take their mode, secrets and
-// log from the engine's, and the API its body limit from the proxy's.
+// App holds one application's settings. The proxy and the API take their mode and log from
+// the engine's, and the API its secrets and body limit from the proxy's. The proxy's secrets, which
+// are withheld from replies, default to the engine's, which are never stored.
 type App struct {
 	Engine engine.Config
 	Proxy  proxy.Config

@@ -79,8 +79,8 @@ func (g *generation) add(ctx context.Context, app App, previous *generation) err
 		return err
 	}
 	g.engines = append(g.engines, e)
-	app.Proxy.Observe, app.Proxy.Secrets, app.Proxy.Log = app.Engine.Observe, app.Engine.Secrets, log
-	app.API.Observe, app.API.Secrets, app.API.Log, app.API.MaxBody = app.Engine.Observe, app.Engine.Secrets, log, app.Proxy.MaxBody
+	app.Proxy.Observe, app.Proxy.Secrets, app.Proxy.Log = app.Engine.Observe, cmp.Or(app.Proxy.Secrets, app.Engine.Secrets), log
+	app.API.Observe, app.API.Secrets, app.API.Log, app.API.MaxBody = app.Engine.Observe, app.Proxy.Secrets, log, app.Proxy.MaxBody
 	app.Proxy.Chains = new(proxy.Chains)
 	if same := previous.apps[e.App()]; same != nil {
 		app.Proxy.Chains = same.chains

@@ -20,15 +20,18 @@ type Erased struct {
 	Observations int64 `json:"observations"`
 }
 
-// RulesOnlyFrom returns the learned rules that one example made, and that no incident but
-// this caller's has shaped. A rule whose incident is gone is no one's.
+// RulesOnlyFrom returns the learned rules whose examples were all this caller's, and that no
+// other incident has shaped. A rule whose incident is gone is no one's.
 func (s *Store) RulesOnlyFrom(ctx context.Context, app, caller string) ([]string, error) {
 	const query = `SELECT p.rule_id FROM incidents i
 		JOIN revisions v ON v.incident_id = i.id
 		JOIN placements p ON p.app = v.app AND p.first_revision = v.number
 		JOIN changes c ON c.revision = p.last_revision AND c.position = p.last_position
 		WHERE i.app = $1 AND i.caller = $2 AND c.origin = 'learned'
-		AND (SELECT MAX(examples) FROM matchers WHERE rule_id = p.rule_id) = 1
+		AND (SELECT MAX(examples) FROM matchers WHERE rule_id = p.rule_id) = (SELECT MAX(m.examples) FROM matchers m
+			JOIN revisions own ON own.number = (SELECT MIN(revision) FROM change_matchers WHERE matcher_id = m.id)
+			JOIN incidents oi ON oi.id = own.incident_id
+			WHERE m.rule_id = p.rule_id AND m.examples > 0 AND oi.caller = $2)
 		AND NOT EXISTS (SELECT 1 FROM change_matchers cm
 			JOIN matchers m ON m.id = cm.matcher_id
 			JOIN revisions other ON other.number = cm.revision

@@ -87,7 +87,7 @@ func connect(dsn string, create bool) (schema, error) {
 		}
 		return schema{db: stdlib.OpenDB(*config), dialect: goose.DialectPostgres, listTables: postgresTables}, nil
 	}
-	if dsn == "" || dsn == ":memory:" || connectionString.MatchString(dsn) {
+	if !IsFile(dsn) {
 		return schema{}, errors.New("give the database as a file path or a postgres:// URL")
 	}
 	if _, err := os.Stat(dsn); errors.Is(err, os.ErrNotExist) && !create {

@@ -104,6 +104,12 @@ func (s *Store) PlacedElsewhere(ctx context.Context, app string, after int64) (p
 	return placed, wrap("read other applications' rules", err)
 }
 
+// AppOf returns the application whose revision has a number.
+func (s *Store) AppOf(ctx context.Context, revision int64) (app string, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT app FROM revisions WHERE number = $1`, revision).Scan(&app)
+	return app, wrap("read a revision", err)
+}
+
 // Apps returns the applications that have a rule.
 func (s *Store) Apps(ctx context.Context) ([]string, error) {
 	apps, err := s.texts(ctx, `SELECT DISTINCT app FROM placements ORDER BY app`)

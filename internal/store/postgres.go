@@ -51,6 +51,10 @@ func openPostgres(ctx context.Context, url string) (*Store, error) {
 	db.SetMaxIdleConns(postgresConnections)
 	schema := schema{db: db, dialect: goose.DialectPostgres, listTables: postgresTables, locker: locker}
 	if err := schema.migrate(ctx); err != nil {
+		var lacksSchema bool
+		if !isUnavailable(err) && db.QueryRowContext(ctx, `SELECT current_schema() IS NULL`).Scan(&lacksSchema) == nil && lacksSchema {
+			err = errors.New("no schema in search_path exists, or this role may use none: create the schema first")
+		}
 		db.Close()
 		if errors.Is(err, errForeign) {
 			err = fmt.Errorf("%w; use an empty database, or create a schema and add search_path=NAME to the URL", err)

@@ -35,6 +35,11 @@ type Store struct {
 // connectionString matches what is meant for a server, and would make a poor file name.
 var connectionString = regexp.MustCompile(`^([\w+:-]{2,}://|postgres(ql)?:|(host|port|dbname|user|password)=)`)
 
+// IsFile reports whether Open would take dsn for the path of a file.
+func IsFile(dsn string) bool {
+	return dsn != "" && dsn != ":memory:" && !connectionString.MatchString(dsn)
+}
+
 // Open opens a database, creating or migrating it as needed. dsn is the path of an SQLite
 // file, ":memory:" for a database private to this Store, or a PostgreSQL URL. A database
 // of another program or of a newer release is an error, and is left as it was.
@@ -44,7 +49,7 @@ func Open(ctx context.Context, dsn string) (*Store, error) {
 		return openMemory(ctx)
 	case isPostgres(dsn):
 		return openPostgres(ctx, dsn)
-	case dsn == "", connectionString.MatchString(dsn):
+	case !IsFile(dsn):
 		// The value is not quoted, as it may hold a password.
 		return nil, errors.New("open database: give a file path, :memory: or a postgres:// URL")
 	}

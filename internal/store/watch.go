@@ -61,7 +61,7 @@ func (s *Store) Watch(wake chan<- struct{}) (stop func()) {
 // poll is a query over the network.
 func (s *Store) IsRemote() bool { return s.notifier != nil }
 
-// Breaks counts the times that a watched server was lost. The one that answers next may be a
+// Breaks counts the times that a watched server was lost, or found again. The one that answers next may be a
 // standby that lacks the last revisions, and has given their numbers to others.
 func (s *Store) Breaks() int64 {
 	if s.notifier == nil {
@@ -92,9 +92,9 @@ func (n *notifier) close() {
 }
 
 func (n *notifier) run(ctx context.Context) {
-	for ctx.Err() == nil {
+	for again := false; ctx.Err() == nil; again = true {
 		// The poll behind it reports a database that is down.
-		failure, ok := errors.AsType[net.Error](n.listen(ctx))
+		failure, ok := errors.AsType[net.Error](n.listen(ctx, again))
 		n.pool.set(ok && failure.Timeout())
 		select {
 		case <-ctx.Done():
@@ -103,7 +103,7 @@ func (n *notifier) run(ctx context.Context) {
 	}
 }
 
-func (n *notifier) listen(ctx context.Context) error {
+func (n *notifier) listen(ctx context.Context, again bool) error {
 	conn, err := pgx.ConnectConfig(ctx, n.config)
 	if err != nil {
 		return err
@@ -120,7 +120,9 @@ func (n *notifier) listen(ctx context.Context) error {
 	if err := within(maxSilence, listen); err != nil {
 		return err
 	}
-	n.pool.set(false)
+	if n.pool.set(false); again {
+		n.breaks.Add(1) // Any number of servers may have come and gone since the last one.
+	}
 	defer n.breaks.Add(1)
 	for {
 		n.wakeAll() // The first time, for what was missed.

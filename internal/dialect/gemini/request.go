@@ -25,7 +25,8 @@ var (
 	requestShape = eitherCase(dialect.Shape{
 		// The tools that Google runs come with credentials, which must never be stored.
 		"tools": dialect.Each(eitherCase(dialect.Shape{"functionDeclarations": declarations}.
-			With(dialect.Skip, "mcpServers", "retrieval", "googleMaps", "parallelAiSearch", "exaAiSearch").
+			With(dialect.Opaque("tools of an MCP server"), "mcpServers").With(dialect.Opaque("retrieved context"), "retrieval").
+			With(dialect.Skip, "googleMaps", "parallelAiSearch", "exaAiSearch").
 			With(dialect.Keywords, "googleSearch", "codeExecution", "urlContext")).Read),
 		"generationConfig": eitherCase(dialect.Shape{}.With(dialect.Content, "responseSchema", "responseJsonSchema", "responseFormat").
 			With(dialect.Keywords, "thinkingConfig", "responseModalities", "speechConfig", "imageConfig", "mediaResolution").

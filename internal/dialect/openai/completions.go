@@ -42,7 +42,7 @@ func (Completions) Read(_ *url.URL, data []byte) (dialect.Request, error) {
 // Edit puts the instruction before each prompt, as the model goes on from a prompt's end.
 func (r *completionsRequest) Edit(decision chat.Decision) ([]byte, error) {
 	if r.Root.Get("echo").Kind() == 't' {
-		decision.Reminder = "" // The agents' words never reach a client.
+		decision = withoutAgentsWords(decision)
 	}
 	return r.Constrain(decision, func(text string) (splices []dialect.Splice) {
 		for prompt := range r.Root.Get("prompt").OneOrMany() {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"net/http"
 
+	"github.com/thymus/thymus/internal/chat"
 	"github.com/thymus/thymus/internal/dialect"
 )
 
@@ -48,4 +49,12 @@ func withSettings(shape dialect.Shape) dialect.Shape {
 // asksForJSON reports whether prose would break the parser of a caller who set this format.
 func asksForJSON(format dialect.Value) bool {
 	return format.Get("type").Is("json_schema") || format.Get("type").Is("json_object")
+}
+
+// withoutAgentsWords is for a request whose text can come back to the client.
+func withoutAgentsWords(decision chat.Decision) chat.Decision {
+	if decision.Reminder != "" {
+		decision.Reminder = chat.Instruction
+	}
+	return decision
 }

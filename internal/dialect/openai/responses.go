@@ -75,6 +75,9 @@ func (r *responsesRequest) Chain() dialect.Chain {
 }
 
 func (r *responsesRequest) Edit(decision chat.Decision) ([]byte, error) {
+	if r.compacts || r.Chain().Stored {
+		decision = withoutAgentsWords(decision) // The client can fetch the input again.
+	}
 	var further []dialect.Splice
 	if background := r.Root.Get("background"); decision.Review == chat.ReviewFirst && background.Kind() == 't' {
 		// The client would fetch a background response later, unjudged.
