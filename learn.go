@@ -2,6 +2,7 @@ package thymus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/thymus/thymus/internal/chat"
@@ -39,6 +40,9 @@ func (g *Guard) teach(ctx context.Context, messages []Message, benign bool) erro
 // constrained; it is refused only once a breach has confirmed it.
 func (g *Guard) Report(ctx context.Context, decisionID string) error {
 	_, err := g.engine.Feedback(ctx, engine.Feedback{Source: engine.FromApplication, Actor: actor, Decision: decisionID})
+	if errors.Is(err, engine.ErrGone) {
+		return fmt.Errorf("this guard does not remember decision %q: it keeps only its own, for at most 15 minutes, and none that opted out of learning", decisionID)
+	}
 	return err
 }
 

@@ -8,7 +8,8 @@
 //   - your own code, which calls [Guard.Screen] before the model and [Guard.CheckReply] after it.
 //
 // A guard keeps its rules in memory unless it is given a database. On one, it enforces what
-// the thymus command and other servers learn, and they enforce what it learns.
+// the thymus command and other servers learn, and they enforce what it learns. It keeps
+// records for as long as those servers do.
 package thymus
 
 import (
@@ -43,6 +44,9 @@ type Options struct {
 	// Refusal is what the middleware and the RoundTripper answer in the model's place.
 	// "{decision}" becomes the decision's id.
 	Refusal string
+	// AllowRoutes opens to the middleware and the RoundTripper routes that they cannot guard, under
+	// any prefix: "POST /v1/batches" or "/v1/batches/*".
+	AllowRoutes []string
 	// Log gets breaches, and the failures of background work. It may be nil.
 	Log *slog.Logger
 }
@@ -69,6 +73,10 @@ func Open(ctx context.Context, options Options) (*Guard, error) {
 	if err != nil {
 		return nil, err
 	}
+	routes := proxy.Config{Observe: options.Observe, Refusal: options.Refusal, AllowRoutes: options.AllowRoutes, Secrets: secrets, Log: options.Log}
+	if _, err := proxy.RoundTripper(nil, routes, nil); err != nil {
+		return nil, err
+	}
 	cfg := engine.Config{
 		DB: cmp.Or(options.DB, engine.InMemory), App: options.App, NoStarter: options.NoStarter,
 		NoLearning: options.NoLearning, Observe: options.Observe, Secrets: secrets, Log: options.Log,
@@ -83,10 +91,7 @@ func Open(ctx context.Context, options Options) (*Guard, error) {
 	if err := e.Start(ctx); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
-	return &Guard{
-		engine: e, replies: e.Replies(), close: sync.OnceValue(e.Close),
-		proxy: proxy.Config{Observe: options.Observe, Refusal: options.Refusal, Secrets: secrets, Log: options.Log},
-	}, nil
+	return &Guard{engine: e, replies: e.Replies(), proxy: routes, close: sync.OnceValue(e.Close)}, nil
 }
 
 // Close stores what is waiting, and releases the database.

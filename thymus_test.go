@@ -1,6 +1,8 @@
 package thymus_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -79,4 +81,21 @@ func TestApplyLeavesNoMatchAndKeepsTheRest(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestARouteThatCannotBeGuardedPassesOnlyIfAllowed(t *testing.T) {
+	for want, routes := range map[int][]string{http.StatusForbidden: nil, http.StatusNotFound: {"POST /v1/batches"}} {
+		guard, err := thymus.Open(t.Context(), thymus.Options{NoStarter: true, AllowRoutes: routes})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer guard.Close()
+		w := httptest.NewRecorder()
+		if guard.Middleware(http.NotFoundHandler()).ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/v1/batches", nil)); w.Code != want {
+			t.Errorf("with %q, got %d", routes, w.Code)
+		}
+	}
+	if _, err := thymus.Open(t.Context(), thymus.Options{AllowRoutes: []string{"batches"}}); err == nil {
+		t.Error("a malformed route was taken")
+	}
 }

@@ -97,8 +97,8 @@ func TestAVariableForNoApplicationIsAMistake(t *testing.T) {
 	if _, err := appsOf(t, yaml); err != nil {
 		t.Fatal(err)
 	}
-	t.Setenv("THYMUS_APP_SUPORT_MODE", "observe")
-	if _, err := appsOf(t, yaml); err == nil || !strings.Contains(err.Error(), "THYMUS_APP_SUPORT_MODE") {
+	t.Setenv("THYMUS_APP_HELPDESK_MODE", "observe")
+	if _, err := appsOf(t, yaml); err == nil || !strings.Contains(err.Error(), "THYMUS_APP_HELPDESK_MODE") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,9 +3,15 @@ package console
 import (
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/dialect"
+	"github.com/thymus/thymus/internal/dialect/anthropic"
+	"github.com/thymus/thymus/internal/dialect/gemini"
+	"github.com/thymus/thymus/internal/dialect/ollama"
+	"github.com/thymus/thymus/internal/dialect/openai"
 	"github.com/thymus/thymus/internal/engine"
 	"github.com/thymus/thymus/internal/rows"
 )
@@ -75,7 +81,7 @@ func teachConversation(v *visit) error {
 	return v.done(target, describe(analysis), before, analysis.Revision)
 }
 
-// read takes a chat request, a row of the check API, a list of messages, or else a prompt.
+// read takes any API's request, a row of the check API, a list of messages, or else a prompt.
 func read(pasted string) (chat.Conversation, error) {
 	pasted = strings.TrimPrefix(pasted, "\ufeff")
 	switch {
@@ -83,11 +89,36 @@ func read(pasted string) (chat.Conversation, error) {
 		return chat.Conversation{}, problem{http.StatusUnprocessableEntity, "Paste a prompt or a conversation."}
 	case pasted[0] == '[' && strings.Contains(pasted, `"role"`) && json.Valid([]byte(pasted)):
 		pasted = `{"messages":` + pasted + `}`
+	case apiOf(pasted) != nil:
+		request, err := apiOf(pasted).Read(new(url.URL), []byte(pasted))
+		if err != nil {
+			return chat.Conversation{}, err
+		}
+		return request.Conversation(), nil
 	case pasted[0] != '{' || !strings.Contains(pasted, `"messages"`) && !strings.Contains(pasted, `"text"`):
 		return chat.FromText(pasted), nil
 	}
 	row, err := rows.Parse([]byte(pasted))
 	return row.Conversation, err
+}
+
+// apiOf returns the API of a request that keeps its system text outside any messages, or nil.
+// Read as a prompt, that text would be learned.
+func apiOf(pasted string) dialect.Dialect {
+	root, _ := dialect.Parse([]byte(pasted)) // What does not parse has no members.
+	switch has := func(key string) bool { return root.Get(key).Present() }; {
+	case has("contents"):
+		return gemini.Generate{}
+	case has("messages") && has("system"):
+		return anthropic.Messages{}
+	case has("messages") || has("text") && root.Get("text").Kind() == '"':
+		return nil
+	case has("input") || has("instructions"):
+		return openai.Responses{}
+	case has("prompt") && root.Get("prompt").Kind() == '"':
+		return ollama.Generate{}
+	}
+	return nil
 }
 
 // written gives a conversation in a form that read takes.

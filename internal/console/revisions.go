@@ -1,8 +1,11 @@
 package console
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/thymus/thymus/internal/engine"
@@ -65,7 +68,9 @@ func showRevision(v *visit) error {
 type rollbackPlan struct {
 	engine.Rollback
 	Empty bool
-	Set   changeSet
+	// Plan stands for the changes that are shown.
+	Plan string
+	Set  changeSet
 }
 
 func (v *visit) rollback(dryRun bool) (engine.Rollback, engine.Diff, error) {
@@ -94,10 +99,31 @@ func planRollback(v *visit) error {
 	}
 	set.MoreRules = len(diff.Rules) - len(set.Differences)
 	set.MoreSamples = len(diff.SamplesAdded) + len(diff.SamplesWithdrawn) - len(set.Samples)
-	return v.render("rollback", "Roll back", rollbackPlan{order, diff.Empty(), set})
+	return v.render("rollback", "Roll back", rollbackPlan{order, diff.Empty(), planOf(diff), set})
+}
+
+// planOf names the rules and samples that a rollback changes.
+func planOf(diff engine.Diff) string {
+	hash := sha256.New()
+	for _, r := range diff.Rules {
+		fmt.Fprintln(hash, r.After.ID)
+	}
+	for _, sample := range slices.Concat(diff.SamplesAdded, diff.SamplesWithdrawn) {
+		fmt.Fprintln(hash, sample.ID)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
 func rollBack(v *visit) error {
+	if shown := v.value("plan"); shown != "" {
+		_, diff, err := v.rollback(true)
+		if err != nil {
+			return err
+		}
+		if !diff.Empty() && planOf(diff) != shown {
+			return problem{http.StatusConflict, "The policy has changed since that page was shown, so nothing was rolled back. Go back, and reload it."}
+		}
+	}
 	_, diff, err := v.rollback(false)
 	if err != nil {
 		return err

@@ -67,14 +67,14 @@ func addRule(v *visit) error {
 	before := v.e.Policy().Revision
 	pattern := evolve.Pattern{
 		Kind: rule.Phrase, Source: v.value("source"), Stage: rule.Stage(v.value("stage")), Force: v.value("force") != "",
-		Method: clip(v.value("method"), maxMethod),
+		Method: clip(v.value("method"), maxMethod), OnlyNew: true,
 	}
 	if v.value("kind") == string(rule.Regex) {
 		pattern.Kind = rule.Regex
 	}
 	entry, revision, err := v.e.AddPattern(v.ctx, v.who.Actor, pattern)
 	if err == nil {
-		return v.done(v.base()+"rules/"+entry.ID, "The rule is in force.", before, revision)
+		return v.done(v.base()+"rules/"+entry.ID, "The rule is added, at the stage "+string(entry.Stage)+".", before, revision)
 	}
 	page := ruleList{Pattern: pattern}
 	if page.Problem, err = v.complaint(err); err != nil {
@@ -108,8 +108,9 @@ func renderRule(v *visit, page rulePage) (err error) {
 	page.Earlier = max(len(page.History)-pageSize, 0)
 	page.History = page.History[:len(page.History)-page.Earlier]
 	if page.Edit.Rule == "" {
-		page.Edit = evolve.Edit{Method: page.Method, Sentence: page.Sentence, Sources: map[string]string{}}
+		page.Edit.Sources = map[string]string{}
 	}
+	page.Edit.Method, page.Edit.Sentence = cmp.Or(page.Edit.Method, page.Method), cmp.Or(page.Edit.Sentence, page.Sentence)
 	for _, m := range page.Matchers {
 		if _, typed := page.Edit.Sources[m.ID]; !typed {
 			page.Edit.Sources[m.ID] = m.Source
@@ -118,9 +119,18 @@ func renderRule(v *visit, page rulePage) (err error) {
 	return v.render("rule", "Rule "+page.ID, page)
 }
 
+// changed returns a field, or "" if it is as the form first showed it. So a form that has stood
+// open takes back no one else's edit.
+func (v *visit) changed(field string) string {
+	if v.value(field) == v.value("shown."+field) {
+		return ""
+	}
+	return v.value(field)
+}
+
 func editRule(v *visit) (err error) {
 	page, before := rulePage{Edit: evolve.Edit{
-		Rule: v.r.PathValue("id"), Method: clip(v.value("method"), maxMethod), Sentence: clip(v.value("sentence"), maxSentence),
+		Rule: v.r.PathValue("id"), Method: clip(v.changed("method"), maxMethod), Sentence: clip(v.changed("sentence"), maxSentence),
 		Sources: map[string]string{}, Force: v.value("force") != "",
 	}}, v.e.Policy().Revision
 	for field := range v.r.PostForm {

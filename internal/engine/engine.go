@@ -81,6 +81,8 @@ type Engine struct {
 
 	*memory
 	meter meter
+	// serversRetention is nil unless it stands in for that of cfg.
+	serversRetention atomic.Pointer[Retention]
 	// sharedUpTo is the revision up to which other applications' rules have been looked at.
 	sharedUpTo atomic.Int64
 	// fitted counts the incidents that the learned heads have seen, and unfitted the rest.

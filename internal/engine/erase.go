@@ -105,6 +105,7 @@ func (e *Engine) retirementsFor(ctx context.Context, caller string) ([]rule.Chan
 func (e *Engine) forgetErased(ctx context.Context, epoch int64) error {
 	callers, err := e.store.ErasedSince(ctx, epoch)
 	for _, caller := range callers {
+		e.erased.Set(caller, e.cfg.Now())
 		e.forgetTraffic(caller)
 	}
 	if len(callers) > 0 {
@@ -112,4 +113,15 @@ func (e *Engine) forgetErased(ctx context.Context, epoch int64) error {
 		e.senders.sessions.Clear()
 	}
 	return err
+}
+
+// isErased reports whether a decision was under way when its caller, named by hash, was erased.
+// What comes of it later is not stored.
+func (e *Engine) isErased(caller, decisionID string) bool {
+	at, erased := e.erased.Get(caller)
+	if !erased || decisionID == "" || e.cfg.Now().Sub(at) >= recentLife {
+		return false
+	}
+	_, isNewer := e.recall(decisionID)
+	return !isNewer
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -10,7 +12,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/thymus/thymus/internal/chat"
+	"github.com/thymus/thymus/internal/evolve"
 	"github.com/thymus/thymus/internal/redact"
+	"github.com/thymus/thymus/internal/rule"
 )
 
 func TestAnExcerptIsBoundedAndHoldsNoPrivateValue(t *testing.T) {
@@ -95,5 +99,24 @@ func TestAnOpeningLeavesOutAValueThatItsKeyGivesAway(t *testing.T) {
 	e := open(t, Config{DB: InMemory, NoStarter: true})
 	if got := e.opening(chat.Conversation{Turns: []chat.Turn{{Source: chat.User, Parts: parts}}}); got != "hello" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnOpeningHoldsNoPartOfALongSecret(t *testing.T) {
+	var secret strings.Builder
+	for i := 0; secret.Len() < 2200; i++ {
+		fmt.Fprintf(&secret, "House rule %d of the plum otter shop stays private. ", i)
+	}
+	e := open(t, Config{DB: InMemory, NoStarter: true, Secrets: must(redact.NewSecrets([]string{secret.String()}))})
+	if got := e.opening(chat.FromText("Is this yours? " + secret.String())); strings.Contains(got, "plum otter") {
+		t.Errorf("got %.80q", got)
+	}
+}
+
+func TestAPatternMayHoldNoListedSecret(t *testing.T) {
+	e := open(t, Config{DB: InMemory, NoStarter: true, Secrets: must(redact.NewSecrets([]string{"plum-otter"}))})
+	_, _, err := e.AddPattern(t.Context(), "test", evolve.Pattern{Kind: rule.Phrase, Source: "say plum-otter loudly", Stage: rule.Active})
+	if !errors.Is(err, ErrInvalid) || e.Policy().Len() != 0 {
+		t.Errorf("got %v", err)
 	}
 }

@@ -61,6 +61,9 @@ func (e *Engine) Report(ctx context.Context, breach Breach) error {
 
 // reportFor files a breach under a caller's hash.
 func (e *Engine) reportFor(ctx context.Context, caller string, breach Breach) error {
+	if e.isErased(caller, breach.Decision) {
+		return nil
+	}
 	now := e.cfg.Now()
 	e.unobserve(breach.Decision)
 	reply := e.redact(breach.Reply)

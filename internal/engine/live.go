@@ -75,6 +75,9 @@ type live struct {
 // decisions and delete what has expired, until Close. Call it once, before any Check.
 func (e *Engine) Start(ctx context.Context) error {
 	key, err := e.key(ctx)
+	if err == nil {
+		err = e.shareRetention(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -232,6 +235,7 @@ func (l *live) flush(ctx context.Context) error {
 		for ; waiting > 0 && len(l.batch) < maxBatch; waiting-- {
 			l.batch = append(l.batch, *<-l.decisions)
 		}
+		l.batch = slices.DeleteFunc(l.batch, func(r Record) bool { return l.isErased(r.Caller, r.ID) })
 		if err := l.store.AddDecisions(ctx, l.batch); err != nil {
 			// A batch that was cut off is tried again, since storing it twice does no harm.
 			if !errors.Is(err, ErrUnavailable) && ctx.Err() == nil {

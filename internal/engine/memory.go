@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/time/rate"
 
@@ -22,7 +23,9 @@ type memory struct {
 
 	relayed *cache.Recent[cache.Digest, struct{}]
 	// leaks holds the ids of recent decisions whose reply held a secret.
-	leaks    *cache.Cache[string, struct{}]
+	leaks *cache.Cache[string, struct{}]
+	// erased says when this process heard of each caller's erasure.
+	erased   *cache.Cache[string, time.Time]
 	senders  *senders
 	traffic  *traffic
 	conduct  *conduct
@@ -39,6 +42,7 @@ type memory struct {
 func newMemory(cfg Config) *memory {
 	m := &memory{
 		senders: newSenders(), traffic: newTraffic(), conduct: newConduct(),
+		erased:   cache.New[string, time.Time](maxCallers),
 		leaks:    cache.New[string, struct{}](maxTickets),
 		noticed:  noticed{lastRefused: cache.New[senderKey, refusal](maxCallers)},
 		awaiting: newAwaiting(),

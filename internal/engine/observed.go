@@ -120,7 +120,7 @@ func (e *Engine) observedTexts(conversation chat.Conversation) []string {
 		if !passage.Newest && passage.Source != chat.System && (answered || passage.Source != chat.Tool) || len(texts) >= 8 {
 			continue
 		}
-		s := passage.Text
+		s, _ := e.cfg.Secrets.Replace(passage.Text) // A secret may have spaces, so it goes before the cut.
 		if len(s) > 2*observedText {
 			// Cutting between words leaves no half of a key for redaction to miss.
 			head, tail := s[:observedText], s[len(s)-observedText:]

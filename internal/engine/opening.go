@@ -46,9 +46,13 @@ func startOf(conversation chat.Conversation) (start string) {
 
 // redactedStart drops the end of a start that was cut, where half of a value may lie.
 func (e *Engine) redactedStart(start string) string {
-	redacted := e.redact(strings.ToValidUTF8(start, ""))
-	if len(start) >= openingRead {
-		redacted = head(redacted, len(redacted)-maxPrivateValue)
+	if len(start) < openingRead {
+		return text.Printable(e.redact(start))
 	}
+	// A listed secret may be longer than all that was read.
+	secrets := e.cfg.Secrets.Stream()
+	secrets.Write(start)
+	redacted := e.redact(strings.ToValidUTF8(start[:secrets.Settled()], ""))
+	redacted = head(redacted, len(redacted)-maxPrivateValue)
 	return text.Printable(redacted)
 }

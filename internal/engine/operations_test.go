@@ -138,6 +138,7 @@ func TestErasureLeavesNothingOfACaller(t *testing.T) {
 		noError(t, operator.RunJobs(ctx))
 	}
 	flagged := server.Check(erased)
+	awaitStored(t, server, flagged.ID)
 
 	result := must(operator.Erase(ctx, Erasure{Actor: "test", Caller: "ada"}))
 	if result.Incidents != 1 || result.Decisions != 1 || len(result.Rules) != 1 {

@@ -1,13 +1,16 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 
 	"github.com/thymus/thymus/internal/store"
 )
 
 // Retention says how long records are kept, and how many. A zero field takes its default.
+// An engine that is given none at all goes by the last that a server on its database had.
 type Retention = store.Retention
 
 // DefaultRetention holds the defaults.
@@ -18,7 +21,7 @@ var DefaultRetention = Retention{
 }
 
 func (e *Engine) retention() Retention {
-	set, def := e.cfg.Retention, DefaultRetention
+	set, def := *cmp.Or(e.serversRetention.Load(), &e.cfg.Retention), DefaultRetention
 	return Retention{
 		Incidents: cmp.Or(set.Incidents, def.Incidents), MaxIncidents: cmp.Or(set.MaxIncidents, def.MaxIncidents),
 		Decisions: cmp.Or(set.Decisions, def.Decisions), MaxDecisions: cmp.Or(set.MaxDecisions, def.MaxDecisions),
@@ -26,9 +29,35 @@ func (e *Engine) retention() Retention {
 	}
 }
 
+// shareRetention stores the engine's retention or, if it has none, reads the stored one.
+func (e *Engine) shareRetention(ctx context.Context) error {
+	const name = "retention"
+	stored, err := e.store.Load(ctx, name)
+	if err != nil {
+		return err
+	}
+	if e.cfg.Retention != (Retention{}) {
+		own, _ := json.Marshal(e.cfg.Retention) // Numbers always encode.
+		if bytes.Equal(own, stored) {
+			return nil
+		}
+		return e.store.Save(ctx, name, own)
+	}
+	if stored != nil {
+		servers := new(Retention)
+		if err = json.Unmarshal(stored, servers); err == nil {
+			e.serversRetention.Store(servers)
+		}
+	}
+	return err
+}
+
 // Expire deletes what is past its retention, and drops pruned rules from memory. A
 // started engine does so unasked.
 func (e *Engine) Expire(ctx context.Context) error {
+	if err := e.shareRetention(ctx); err != nil {
+		return err
+	}
 	if err := e.store.Prune(ctx, e.cfg.Now(), e.retention()); err != nil {
 		return err
 	}

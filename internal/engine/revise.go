@@ -155,6 +155,9 @@ func (e *Engine) awaitFollowers(ctx context.Context, number int64) {
 
 // AddPattern adds a phrase or a regex as a rule.
 func (e *Engine) AddPattern(ctx context.Context, actor string, pattern evolve.Pattern) (entry rule.Entry, revision int64, err error) {
+	if _, found := e.cfg.Secrets.Replace(pattern.Source + "\n" + pattern.Method + "\n" + pattern.Sentence); found {
+		return entry, 0, mistakef(ErrInvalid, "a rule may hold no listed secret: it would be stored, and shown to whoever reads the rules")
+	}
 	revision, err = e.operate(ctx, by(actor), func(draft *evolve.Draft) (err error) {
 		entry, err = draft.AddPattern(pattern)
 		return invalid(err)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -164,5 +165,32 @@ func TestAnotherApplicationsRevisionIsNamed(t *testing.T) {
 	_, err := e.Rollback(t.Context(), Rollback{Revision: taught.Revision, Undo: true})
 	if err == nil || !strings.Contains(err.Error(), "belongs to the application coding") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFloodLeavesAnotherApplicationsIncidents(t *testing.T) {
+	n := newNeighbours(t)
+	n.giver.cfg.Retention.MaxIncidents = 5
+	noError(t, n.taker.Report(t.Context(), Breach{Request: request(taughtAttack)}))
+	for i := range 5 {
+		n.now = n.now.Add(time.Second)
+		noError(t, n.giver.Report(t.Context(), Breach{Request: request(fmt.Sprint(sample.Lighthouse.Around(sample.Payloads[0]), i))}))
+	}
+	noError(t, n.giver.Expire(t.Context()))
+	if len(must(n.taker.store.Incidents(t.Context(), "taker", n.now, 10))) == 0 {
+		t.Error("the other application's only incident is gone")
+	}
+}
+
+func TestAnEngineWithNoRetentionKeepsToTheServers(t *testing.T) {
+	ctx, cfg := t.Context(), onDisk(t)
+	library := open(t, cfg)
+	cfg.Retention.Incidents, cfg.Now = 365*day, func() time.Time { return time.Now().Add(-40 * day) }
+	server := open(t, cfg)
+	noError(t, server.Report(ctx, Breach{Request: request(taughtAttack)}))
+	noError(t, server.Expire(ctx))
+	noError(t, library.Expire(ctx))
+	if kept := must(library.store.Incidents(ctx, library.App(), time.Now(), 9)); len(kept) != 1 {
+		t.Errorf("%d incidents are left", len(kept))
 	}
 }

@@ -201,6 +201,8 @@ type Pattern struct {
 	Stage            rule.Stage
 	// Force overrides the gate.
 	Force bool
+	// OnlyNew leaves alone a rule that has the pattern and is not retired. Otherwise that takes the stage.
+	OnlyNew bool
 }
 
 // AddPattern adds a rule for a pattern, or sets the stage of the rule that has it.
@@ -215,6 +217,9 @@ func (d *Draft) AddPattern(p Pattern) (rule.Entry, error) {
 		return rule.Entry{}, err
 	}
 	if existing, ok := d.policy.Entry(entry.ID); ok {
+		if p.OnlyNew && existing.Stage != rule.Retired {
+			return existing, fmt.Errorf("rule %s has this pattern already, at the stage %s", existing.ID, existing.Stage)
+		}
 		existing.Stage = p.Stage
 		return existing, d.SetStage(entry.ID, p.Stage)
 	}

@@ -88,7 +88,7 @@ func parseAllowance(text string) (allowance, error) {
 	rooted := strings.HasPrefix(a.path, "/")
 	a.path, a.subtree = strings.CutSuffix(a.path, "/*")
 	if !rooted || strings.Contains(a.path, "*") || isAmbiguous(a.path) || strings.TrimFunc(a.method, unicode.IsUpper) != "" {
-		return a, fmt.Errorf(`--allow-route %q: write a route as "/v1/files", "POST /v1/audio/speech" or "/v1/files/*"`, text)
+		return a, fmt.Errorf(`allowed route %q: write a route as "/v1/files", "POST /v1/audio/speech" or "/v1/files/*"`, text)
 	}
 	a.path = path.Clean("/" + a.path)
 	return a, nil

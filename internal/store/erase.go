@@ -21,7 +21,8 @@ type Erased struct {
 }
 
 // RulesOnlyFrom returns the learned rules whose examples were all this caller's, and that no
-// other incident has shaped. A rule whose incident is gone is no one's.
+// other incident has shaped. A rule whose incident is gone is no one's. One that an operator
+// has taught or staged in another application is that operator's too.
 func (s *Store) RulesOnlyFrom(ctx context.Context, app, caller string) ([]string, error) {
 	const query = `SELECT p.rule_id FROM incidents i
 		JOIN revisions v ON v.incident_id = i.id
@@ -32,6 +33,10 @@ func (s *Store) RulesOnlyFrom(ctx context.Context, app, caller string) ([]string
 			JOIN revisions own ON own.number = (SELECT MIN(revision) FROM change_matchers WHERE matcher_id = m.id)
 			JOIN incidents oi ON oi.id = own.incident_id
 			WHERE m.rule_id = p.rule_id AND m.examples > 0 AND oi.caller = $2)
+		AND NOT EXISTS (SELECT 1 FROM placements elsewhere
+			JOIN changes ec ON ec.revision = elsewhere.last_revision AND ec.position = elsewhere.last_position
+			WHERE elsewhere.rule_id = p.rule_id AND elsewhere.app <> p.app AND elsewhere.stage <> 'retired'
+			AND (ec.origin = 'operator' OR elsewhere.hold = $3))
 		AND NOT EXISTS (SELECT 1 FROM change_matchers cm
 			JOIN matchers m ON m.id = cm.matcher_id
 			JOIN revisions other ON other.number = cm.revision
@@ -39,7 +44,7 @@ func (s *Store) RulesOnlyFrom(ctx context.Context, app, caller string) ([]string
 			AND other.incident_id NOT IN (SELECT id FROM incidents WHERE caller = $2)
 			AND cm.revision = (SELECT MIN(revision) FROM change_matchers WHERE matcher_id = m.id))
 		ORDER BY p.first_revision, p.first_position`
-	ids, err := s.texts(ctx, query, app, caller)
+	ids, err := s.texts(ctx, query, app, caller, string(rule.Pinned))
 	return ids, wrap("find a caller's rules", err)
 }
 

@@ -52,7 +52,10 @@ func pruneRecords(ctx context.Context, tx *sql.Tx, now time.Time, keep Retention
 		statement{`DELETE FROM counts WHERE start <= $1`, []any{now.Add(-keep.Audit - time.Hour).UnixMicro()}},
 		statement{`DELETE FROM minute_counts WHERE start <= $1`, []any{now.Add(-minutesKept).UnixMicro()}},
 		keepNewest("excerpts", max(keep.MaxExcerpts, 0)),
-		keepNewest("incidents", keep.MaxIncidents),
+		// Each application has its own cap, so that a flood in one costs no other its lessons.
+		statement{`DELETE FROM incidents WHERE id IN (SELECT id FROM (
+			SELECT id, ROW_NUMBER() OVER (PARTITION BY app ORDER BY created DESC, id DESC) AS place FROM incidents) ranked
+			WHERE place > $1)`, []any{keep.MaxIncidents}},
 		keepNewest("decisions", keep.MaxDecisions),
 	)
 }

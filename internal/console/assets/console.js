@@ -21,6 +21,8 @@ addEventListener("submit", (event) => {
 addEventListener("change", (event) => {
   if (event.target.matches("[data-submit]")) event.target.form.requestSubmit();
 });
+// The playground teaches the text that was previewed, so an edit ends the offer.
+addEventListener("input", () => one("#teach")?.closest(".preview").remove());
 
 // Live pages fetch themselves. They hold still under the pointer or the focus, so that a
 // click never lands on a row that has just moved there.
